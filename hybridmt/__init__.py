@@ -1,0 +1,22 @@
+"""Build, tune and compare machine translation systems from your own data."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hybridmt.runtime.errors import UserError
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from hybridmt.core.protocols import System
+
+__all__ = ["UserError", "load"]
+
+
+def load(folder: str | PathLike[str], *, threads: int | None = None) -> System:
+    """Open the system in `folder`. It translates on `threads` cores; the default is all."""
+    # Imported here so that `import hybridmt` and `--help` load neither numpy nor numba.
+    from hybridmt.systems.loading import load_system
+
+    return load_system(folder, threads=threads)

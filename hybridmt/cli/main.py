@@ -1,0 +1,39 @@
+"""The `hybridmt` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import os
+import sys
+
+import click
+
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.progress import report_to_stderr
+
+
+class _Program(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        """Turn a user's mistake into one line and a non-zero exit."""
+        try:
+            return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            command = (error.ctx or ctx).command_path
+            raise click.UsageError(f"{error.format_message()} See `{command} --help`.") from error
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            # The reader has all it wants. Python would complain when it flushes stdout at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return None
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}.") from error
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="hybridmt")
+@click.option("-q", "--quiet", is_flag=True, help="Log warnings only, and show no progress bars.")
+def main(quiet: bool) -> None:
+    """Build, tune and compare machine translation systems from your own data."""
+    sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
+    report_to_stderr(quiet=quiet)

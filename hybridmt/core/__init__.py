@@ -1,0 +1,1 @@
+"""The protocols and stored formats that all engines share."""

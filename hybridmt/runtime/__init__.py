@@ -1,0 +1,1 @@
+"""Step cache, workers, progress, errors and compiled kernels."""

@@ -1,0 +1,75 @@
+"""The decorators for compiled code.
+
+`kernel` marks an entry point that Python calls; `inner` and `inlined` mark functions that kernels call.
+None of them may allocate or assign to a slice: they run without numba's reference counting, which would
+cost an atomic operation per array and call. A plain Python wrapper validates and allocates instead.
+"""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from filelock import FileLock
+from numba.extending import register_jitable
+
+from hybridmt.runtime.files import user_cache
+from hybridmt.runtime.progress import log
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_SOURCE_ROOT = Path(__file__).parents[2]
+_OWN_IMPORT = re.compile(r"^from (hybridmt[\w.]*) import", re.MULTILINE)
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    """A digest of the module and all that it imports from us: numba misses edits to callees elsewhere."""
+    path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_text(encoding="utf-8") if path.exists() else ""
+    imported = [_source_digest(name) for name in _OWN_IMPORT.findall(source)]
+    return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    log.info("Compiling kernels for this machine: up to a minute in all, once per installation.")
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call, keep the result on disk, and release the GIL while it runs."""
+    variant = f"numba-{numba.__version__}" + ("-checked" if numba.config.BOUNDSCHECK else "")
+    folder = user_cache() / "kernels" / variant / _source_digest(function.__module__)
+    # numba reads this setting as it decorates; other users of numba in the process keep theirs.
+    others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        dispatcher: Any = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = others_folder
+    if numba.config.DISABLE_JIT:
+        return function
+    load_or_compile = dispatcher.compile
+    index_files = f"*/*.{function.__qualname__}-*.nbi"
+
+    def compile_alone(signature: Any) -> Any:
+        with FileLock(folder / f"{function.__name__}.lock"):  # numba does not lock its cache index
+            if not any(folder.glob(index_files)):
+                _announce_compilation()
+            return load_or_compile(signature)
+
+    dispatcher.compile = compile_alone
+    return cast(Function, dispatcher)
+
+
+def inner(function: Function) -> Function:
+    """Let kernels call `function`. Called from Python, it stays plain Python."""
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `inner`, for a function so small or so hot that the call itself would cost."""
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))

@@ -1,0 +1,76 @@
+"""The step cache: work that was finished once is not done again."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from hybridmt.runtime.files import step_cache_folder
+from hybridmt.runtime.progress import log
+
+_RECORD = "step.json"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A finished step. Later steps name its `key` among their inputs."""
+
+    name: str
+    key: str
+    folder: Path
+    seconds: float  # what the work took when it was done
+    cached: bool
+
+
+class StepCache:
+    """Runs steps, and remembers in `history` which ones this job used."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or step_cache_folder()
+        self.history: list[Step] = []
+
+    def run(self, name: str, version: int, inputs: Mapping[str, Any], work: Callable[[Path], None]) -> Step:
+        """Have `work` fill a folder, unless it did so before for this name, version and inputs.
+
+        `inputs` holds, as JSON values, every setting and data digest that the result depends on.
+        """
+        description = {"name": name, "version": version, "inputs": inputs}
+        key = hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+        folder = self.folder / f"{name}-{key}"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{folder}.lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            log.info("Waiting for another process that is running the same %s step.", name)
+            lock.acquire()
+        try:
+            cached = (folder / _RECORD).exists()
+            if not cached:
+                _fill(folder, description, work)
+            seconds = json.loads((folder / _RECORD).read_text(encoding="utf-8"))["seconds"]
+        finally:
+            lock.release()
+        self.history.append(Step(name, key, folder, seconds, cached))
+        return self.history[-1]
+
+
+def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None]) -> None:
+    partial = folder.with_name(folder.name + ".partial")
+    for leftover in (partial, folder):  # of a killed run, or of a clean-up that stopped halfway
+        shutil.rmtree(leftover, ignore_errors=True)
+    partial.mkdir()
+    try:
+        start = time.perf_counter()
+        work(partial)
+        record = description | {"seconds": time.perf_counter() - start}
+        (partial / _RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Cube-pruning search and n-best lists."""

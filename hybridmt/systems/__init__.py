@@ -1,0 +1,1 @@
+"""Systems: folders that turn raw text into raw text."""

@@ -1,0 +1,49 @@
+"""Words and their ids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+UNKNOWN, START, END = 0, 1, 2
+MARKERS = ("<unk>", "<s>", "</s>")
+# Stand-ins for protected text. They are Unicode noncharacters, which are meant for a program's own use.
+PLACEHOLDERS = tuple(chr(code) for code in range(0xFDD0, 0xFDF0))
+RESERVED = len(MARKERS) + len(PLACEHOLDERS)
+
+
+class Vocabulary:
+    """Ids count up in order of first appearance, after the reserved ones.
+
+    No string leads to a marker's id: a literal `<s>` in the text is a word like any other.
+    """
+
+    def __init__(self, words: Iterable[str] = ()) -> None:
+        self.words: list[str] = [*MARKERS, *PLACEHOLDERS, *words]
+        first = len(MARKERS)
+        self.ids: dict[str, int] = dict(zip(self.words[first:], range(first, len(self.words)), strict=True))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def add(self, word: str) -> int:
+        """The word's id, which is new if the word is."""
+        word_id = self.ids.setdefault(word, len(self.words))
+        if word_id == len(self.words):
+            self.words.append(word)
+        return word_id
+
+    def encode(self, words: Iterable[str]) -> list[int]:
+        return [self.ids.get(word, UNKNOWN) for word in words]
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        return [self.words[word_id] for word_id in ids]
+
+    def to_array(self) -> np.ndarray:
+        """The words after the reserved ones, as UTF-8 bytes with a line feed after each."""
+        return np.frombuffer("\n".join([*self.words[RESERVED:], ""]).encode(), dtype=np.uint8)
+
+    @classmethod
+    def from_array(cls, array: np.ndarray) -> Vocabulary:
+        return cls(array.tobytes().decode().split("\n")[:-1])

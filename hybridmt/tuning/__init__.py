@@ -1,0 +1,1 @@
+"""PRO and MBR, over any engine's n-best lists."""

@@ -1,0 +1,18 @@
+import logging
+
+import pytest
+from hypothesis import settings
+
+from hybridmt.runtime.progress import log
+
+# No deadline: the first example may have to compile a kernel.
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """Each test has an empty step cache, and a log that caplog hears even after a command has run."""
+    monkeypatch.setenv("HYBRIDMT_CACHE", str(tmp_path_factory.mktemp("steps")))
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.INFO)
