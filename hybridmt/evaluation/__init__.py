@@ -1,0 +1,1 @@
+"""Metrics, key phrases, significance and the report. Nothing here loads a system."""
