@@ -1,0 +1,20 @@
+"""Removing the differences between texts that a reader cannot see."""
+
+import re
+import unicodedata
+
+from hybridmt.text.vocabulary import PLACEHOLDERS
+
+# Control characters that are not spaces, the soft hyphen, zero-width spaces, direction marks and lone
+# surrogates. The zero-width joiner and non-joiner stay: Persian, Indic scripts and emoji spell with them.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069"
+    f"\ud800-\udfff\ufeff{''.join(PLACEHOLDERS)}]"
+)
+
+
+def normalize(line: str) -> str:
+    """The line with composed accents, single plain spaces and no invisible characters."""
+    if not line.isprintable() or "  " in line:
+        line = " ".join(_INVISIBLE.sub("", line).split())
+    return unicodedata.normalize("NFC", line.strip())
