@@ -29,10 +29,13 @@ class AlignmentSettings:
     hmm_iterations: int = 4
     stem_letters: int = 5
     common_frequency: int = 100  # a word as frequent as this is not cut to a stem
-    link_threshold: float = 0.5  # the posterior above which a direction proposes a link; lower is denser
+    link_threshold: float = 0.3  # the posterior above which a direction proposes a link; lower is denser
+    null_weight: float = 1.0  # scales the chance of leaving a word unlinked, after training; lower is denser
 
 
-DEFAULT_SETTINGS = AlignmentSettings()
+ACCURATE = AlignmentSettings()
+# For phrase extraction, where every unlinked word multiplies the phrase pairs around it.
+DENSE = AlignmentSettings(link_threshold=0.2, null_weight=1e-4)
 
 
 def alignable(source: Ragged, target: Ragged) -> np.ndarray:
@@ -48,7 +51,7 @@ def align_corpus(
     *,
     source_words: Sequence[str] | None = None,
     target_words: Sequence[str] | None = None,
-    settings: AlignmentSettings = DEFAULT_SETTINGS,
+    settings: AlignmentSettings = ACCURATE,
 ) -> Ragged:
     """The links of each pair of sentences of word ids, packed as `links.py` describes.
 
@@ -70,7 +73,7 @@ def align_corpus(
     passes = settings.model1_iterations + settings.hmm_iterations + 1
     with progress("Aligning words", passes * len(kept)) as advance:
         corpus = _ShardedCorpus(source_stems, target_stems, threads, advance)
-        links = _decode(corpus, _train(corpus, settings), settings.link_threshold)
+        links = _decode(corpus, _train(corpus, settings), settings)
     link_counts[kept] = links.lengths()
     return Ragged(links.values, offsets_of(link_counts))
 
@@ -141,9 +144,12 @@ def _count(corpus: _ShardedCorpus, model: Model) -> tuple[LinkCounts, np.ndarray
     return link_counts, jump_counts
 
 
-def _decode(corpus: _ShardedCorpus, model: Model, threshold: float) -> Ragged:
+def _decode(corpus: _ShardedCorpus, model: Model, settings: AlignmentSettings) -> Ragged:
+    for side in (model.source, model.target):
+        side.null_emission[:] *= settings.null_weight
+
     def decode_shard(shard: Shard) -> Ragged:
-        by_source, by_target = (side.posteriors > threshold for side in expect(model, shard))
+        by_source, by_target = (side.posteriors > settings.link_threshold for side in expect(model, shard))
         return grow_diag_final_and(shard.source.lengths(), shard.target.lengths(), by_source, by_target)
 
     return Ragged.concatenate(corpus.map(decode_shard))

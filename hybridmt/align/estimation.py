@@ -10,6 +10,7 @@ _NULL_PROBABILITY = 0.15
 _ANY_LINK = 1e-4
 _SAME_SPELLING = 1.0
 _UNSEEN_OCCURRENCES = 2.0  # added to each word's frequency, so that a rare word cannot explain everything
+_UNSEEN_NULLS = 100.0  # likewise for the null word, which would otherwise take over a tiny corpus
 _POOLED_JUMPS = 50.0  # how strongly a word's own jumps are drawn towards those of all words
 _LEAST_NULL_SHARE = 0.02
 
@@ -68,5 +69,5 @@ def _estimate_side(
     # Dividing by a word's frequency, not its links, makes a word that is seldom linked attract few links.
     normaliser = 1 / ((frequencies + _UNSEEN_OCCURRENCES) * links_per_token)
     unlinked = np.maximum(frequencies - links, _LEAST_NULL_SHARE * frequencies)
-    null_emission = _NULL_PROBABILITY * unlinked / unlinked.sum()
+    null_emission = _NULL_PROBABILITY * unlinked / (unlinked.sum() + _UNSEEN_NULLS)
     return Side(normaliser.astype(np.float32), null_emission.astype(np.float32), jumps)

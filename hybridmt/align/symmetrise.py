@@ -19,6 +19,7 @@ def grow_diag_final_and(
 
     Links that both directions propose are chosen. Neighbours that one proposes join them while they link
     a new word. Last come the remaining proposals whose words are both still unlinked.
+    Candidates are tried in the order that gives the same links as Moses' symal.
     """
     marks = by_source * np.uint8(_BY_SOURCE) + by_target * np.uint8(_BY_TARGET)
     links = Ragged(np.empty(np.count_nonzero(marks), np.int32), np.zeros(len(source_lengths) + 1, np.int64))
@@ -45,7 +46,7 @@ def _symmetrise(
         _intersect(marks, source_linked, target_linked)
         while _grow(marks, source_linked, target_linked):
             pass
-        for direction in (_BY_SOURCE, _BY_TARGET):
+        for direction in (_BY_TARGET, _BY_SOURCE):
             _final_and(marks, source_linked, target_linked, direction)
         for i in range(height):
             for j in range(width):

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from hybridmt.align.aligner import DEFAULT_SETTINGS, AlignmentSettings, align_corpus
+from hybridmt.align.aligner import DENSE, AlignmentSettings, align_corpus
 from hybridmt.core.arrays import digest_arrays, load_struct, save_struct
 from hybridmt.runtime.steps import StepCache
 from hybridmt.text.ragged import Ragged
@@ -19,7 +19,7 @@ def align_step(
     source_vocabulary: Vocabulary,
     target_vocabulary: Vocabulary,
     threads: int,
-    settings: AlignmentSettings = DEFAULT_SETTINGS,
+    settings: AlignmentSettings = DENSE,
 ) -> Ragged:
     """The links of each pair, as `align_corpus` gives them."""
 

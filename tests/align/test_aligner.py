@@ -1,0 +1,128 @@
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hybridmt.align import aligner
+from hybridmt.align.aligner import MAX_TOKENS, AlignmentSettings, align_corpus
+from hybridmt.align.links import alignment_error_rate, format_links, pack_link, parse_links, unpack_link
+from hybridmt.text.ragged import Ragged
+from hybridmt.text.vocabulary import Vocabulary
+
+EUROPARL = Path(__file__).parents[3] / "shared" / "data" / "align"
+
+
+def cipher_corpus(pairs=400):
+    """A word-for-word translation that moves the last word forward and inserts a particle."""
+    random = np.random.default_rng(1)
+    source, target, gold = [], [], []
+    for length in random.integers(3, 25, pairs):
+        words = random.integers(0, 150, length).tolist()
+        order = [0, length - 1, *range(1, length - 1)]
+        order.insert(random.integers(length), None)
+        source.append(words)
+        target.append([0 if i is None else 200 - words[i] for i in order])
+        gold.append(sorted(pack_link(i, j) for j, i in enumerate(order) if i is not None))
+    return Ragged.from_rows(source), Ragged.from_rows(target), Ragged.from_rows(gold)
+
+
+def align_lines(source_lines, target_lines):
+    vocabularies = Vocabulary(), Vocabulary()
+    source, target = (
+        Ragged.from_rows([vocabulary.add(word) for word in line.split()] for line in lines)
+        for vocabulary, lines in zip(vocabularies, (source_lines, target_lines), strict=True)
+    )
+    return align_corpus(
+        source, target, 2, source_words=vocabularies[0].words, target_words=vocabularies[1].words
+    )
+
+
+def test_a_cipher_is_recovered():
+    source, target, gold = cipher_corpus()
+    assert alignment_error_rate(align_corpus(source, target, 1), gold) < 5
+
+
+def test_threads_and_the_slot_cache_change_no_bit_of_the_model(monkeypatch):
+    source, target, _ = cipher_corpus()
+    monkeypatch.setattr(aligner, "_SHARD_CELLS", 2000)
+    decode, results = aligner._decode, []
+
+    def record(corpus, model, settings):
+        links = decode(corpus, model, settings)
+        results.append([array.tobytes() for array in (model.weights, *model.source, *model.target, *links)])
+        return links
+
+    monkeypatch.setattr(aligner, "_decode", record)
+    for threads in (1, 2, 5):
+        align_corpus(source, target, threads)
+    monkeypatch.setattr(aligner, "_CACHED_CELLS", 10_000)
+    align_corpus(source, target, 2)
+    assert results == [results[0]] * 4
+
+
+def test_a_lower_threshold_gives_more_links():
+    source, target, _ = cipher_corpus(15)
+    dense, sparse = (
+        align_corpus(source, target, 1, settings=AlignmentSettings(link_threshold=threshold))
+        for threshold in (0.05, 0.9)
+    )
+    assert len(dense.values) > len(sparse.values)
+
+
+def test_spelling_links_names_against_the_word_order():
+    links = align_lines(["Anna Berlin Carlos", "ja", "ja"], ["Carlos Anna berlin", "yes", "yes"])
+    assert next(format_links(links)) == "0-1 1-2 2-0"
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ([], [], []),
+        ([""], [""], [""]),
+        (["Haus"], ["house"], ["0-0"]),
+        (["ein kleines Haus"], ["a small house"], ["0-0 1-1 2-2"]),
+        (["", "ja", "nein", "ja"], ["no", "yes", "", "yes"], ["", "0-0", "", "0-0"]),
+        (["ja " * (MAX_TOKENS + 1), "ja"], ["yes", "yes"], ["", "0-0"]),
+    ],
+)
+def test_edge_cases(source, target, expected):
+    links = align_lines(source, target)
+    assert list(format_links(links)) == expected
+    assert (links.values.dtype, links.offsets.dtype) == (np.int32, np.int64)
+
+
+def test_the_longest_pair_does_not_underflow():
+    words = [f"{number}" for number in range(MAX_TOKENS)]
+    links = align_lines([" ".join(words)], [" ".join(reversed(words))])
+    assert links.values.tolist() == [pack_link(i, MAX_TOKENS - 1 - i) for i in range(MAX_TOKENS)]
+
+
+sentences = st.lists(st.integers(0, 300), max_size=40)
+
+
+@given(st.lists(st.tuples(sentences, sentences), max_size=8))
+def test_links_are_sorted_and_inside_their_sentences(pairs):
+    source, target = (Ragged.from_rows(pair[side] for pair in pairs) for side in (0, 1))
+    with np.errstate(invalid="raise", divide="raise", over="raise"):
+        links = align_corpus(source, target, 1)
+    for (source_row, target_row), row in zip(pairs, links.rows(), strict=True):
+        assert row == sorted(set(row))
+        assert all(0 <= i < len(source_row) and j < len(target_row) for i, j in map(unpack_link, row))
+
+
+def test_sides_of_different_lengths_are_refused():
+    with pytest.raises(ValueError, match="cannot pair"):
+        align_corpus(Ragged.from_rows([[1]]), Ragged.from_rows([]), 1)
+
+
+@pytest.mark.skipif(not EUROPARL.exists(), reason="needs the Europarl gold links in ../shared")
+def test_error_rate_on_europarl_is_below_eflomals():
+    source, target = (
+        gzip.decompress((EUROPARL / f"corpus.{language}.gz").read_bytes()).decode().split("\n")
+        for language in ("de", "en")
+    )
+    gold = parse_links((EUROPARL / "gold-first-100.txt").read_text(encoding="utf-8").splitlines())
+    assert alignment_error_rate(align_lines(source, target).span(range(100)), gold) < 18.9
