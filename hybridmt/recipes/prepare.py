@@ -1,0 +1,219 @@
+"""The first step of every build: raw corpora to clean, truecased word ids."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridmt.core.arrays import load_struct, save_struct
+from hybridmt.core.manifest import DataRecord
+from hybridmt.corpora.cleaning import LEAKED, clean_pairs, row_hashes
+from hybridmt.corpora.corpus import Corpus, digest_text_files, open_corpus
+from hybridmt.corpora.fingerprints import fingerprints
+from hybridmt.corpora.holdout import hold_out, sample_rows
+from hybridmt.corpora.lines import read_lines
+from hybridmt.corpora.symptoms import looks_lowercased, spread_sample, symptoms
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.progress import log, progress
+from hybridmt.runtime.steps import StepCache
+from hybridmt.systems.text_wrapper import TextWrapper
+from hybridmt.text.casing import Truecaser
+from hybridmt.text.detokenizer import STRAIGHT_QUOTES, quote_style
+from hybridmt.text.encoding import encode_lines, renumber
+from hybridmt.text.languages import Pair
+from hybridmt.text.normalizing import normalize
+from hybridmt.text.ragged import Ragged
+from hybridmt.text.segments import MAX_TOKENS
+from hybridmt.text.tokenizer import Tokenizer
+from hybridmt.text.vocabulary import Vocabulary
+
+_VERSION = 1
+_REPORT = "report.json"
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    wrapper: TextWrapper
+    source_vocabulary: Vocabulary
+    target_vocabulary: Vocabulary  # the words of `target`, then those that only `lm_text` has
+    source: Ragged
+    target: Ragged
+    lm_text: Ragged
+    dev_source: list[str]
+    dev_reference: list[str]
+    pairs_read: int
+    dropped: dict[str, int]  # how many pairs, by reason
+    records: list[DataRecord]
+    seen: np.ndarray  # the sorted fingerprints of the source lines trained on
+
+
+class _Arrays(NamedTuple):
+    source_words: np.ndarray
+    target_words: np.ndarray
+    source: Ragged
+    lm_text: Ragged  # starts with the target side
+    seen: np.ndarray
+
+
+class _Settings(NamedTuple):
+    pair: Pair
+    dev_size: int
+    max_length: int
+    split_hyphens: bool
+    seed: int | None  # only where it could matter
+
+
+class _Pairs(NamedTuple):
+    source: list[str]
+    target: list[str]
+
+    def take(self, rows: np.ndarray) -> "_Pairs":
+        return _Pairs(*([side[at] for at in rows.tolist()] for side in self))
+
+
+def prepare_data(
+    cache: StepCache,
+    pair: Pair,
+    *,
+    train: Sequence[str],
+    dev: Sequence[str] = (),
+    test: Sequence[str] = (),
+    mono: Sequence[Path] = (),
+    dev_size: int = 5000,
+    max_length: int = MAX_TOKENS,
+    split_hyphens: bool = True,
+    seed: int = 1,
+    encoding: str = "utf-8",
+    threads: int = 1,
+) -> PreparedData:
+    """Read, tokenise, truecase and clean. `test` is read only to keep its pairs out of the training data."""
+    specs = {"train": train, "dev": dev, "test": test}
+    corpora = {role: [open_corpus(spec, pair, encoding) for spec in specs[role]] for role in specs}
+    digests = {role: [corpus.digest() for corpus in corpora[role]] for role in corpora}
+    digests["mono"] = [digest_text_files([path], encoding) for path in mono]
+    names = {role: [corpus.name for corpus in corpora[role]] for role in ("train", "dev")}
+    names["mono"] = [path.name for path in mono]
+    sampled = sum(len(corpus.read()[0]) for corpus in corpora["dev"]) > dev_size
+    settings = _Settings(pair, dev_size, max_length, split_hyphens, seed if sampled else None)
+
+    def work(folder: Path) -> None:
+        with progress("Preparing the text"):
+            _prepare(folder, corpora, [list(read_lines(path, encoding)) for path in mono], settings, threads)
+
+    folder = cache.run("prepare", _VERSION, digests | settings._asdict(), work).folder
+    report = json.loads((folder / _REPORT).read_text(encoding="utf-8"))
+    for role, number, warning in report["warnings"]:
+        log.warning("%s %s", names[role][number], warning)
+    if not dev:
+        log.info("No --dev was given, so %d training pairs are held out for it.", len(report["dev"][0]))
+    arrays = load_struct(folder, _Arrays)
+    return PreparedData(
+        wrapper=TextWrapper.load(folder, pair, report["text"]),
+        source_vocabulary=Vocabulary.from_array(arrays.source_words),
+        target_vocabulary=Vocabulary.from_array(arrays.target_words),
+        source=arrays.source,
+        target=arrays.lm_text.span(range(arrays.source.row_count)),
+        lm_text=arrays.lm_text,
+        dev_source=report["dev"][0],
+        dev_reference=report["dev"][1],
+        pairs_read=sum(report["lines"]["train"]),
+        dropped=report["dropped"],
+        records=[
+            DataRecord(role=role, name=name, digest=digest, lines=lines)
+            for role in names
+            for name, digest, lines in zip(names[role], digests[role], report["lines"][role], strict=True)
+        ],
+        seen=arrays.seen,
+    )
+
+
+def _prepare(
+    folder: Path, corpora: dict[str, list[Corpus]], mono: list[list[str]], settings: _Settings, threads: int
+) -> None:
+    parts = {role: [_Pairs(*corpus.read()) for corpus in corpora[role]] for role in corpora}
+    train, all_dev, test = (_pool(parts[role]) for role in ("train", "dev", "test"))
+    if not corpora["dev"]:
+        all_dev = train.take(hold_out(*train, settings.dev_size))
+    dev = _choose_dev(all_dev, settings)
+    arrays, casings, dropped = _encode(train, all_dev, test, mono, settings, threads)
+    if not corpora["dev"]:
+        dropped = {("held out as dev or test data" if r == LEAKED else r): n for r, n in dropped.items()}
+    if not arrays.source.row_count:
+        reasons = "; ".join(f"{count} {reason}" for reason, count in dropped.items()) or "the files are empty"
+        raise UserError(f"No training pair is left ({reasons}). Give --train more pairs, a sentence a line.")
+    if not dev.source:
+        raise UserError("The dev data has no pair with text on both sides. Give --dev a few hundred pairs.")
+    quotes = quote_style(dev.target) or quote_style(spread_sample(train.target, 5000)) or STRAIGHT_QUOTES
+    wrapper = TextWrapper(settings.pair, *casings, split_hyphens=settings.split_hyphens, quotes=quotes)
+    wrapper.save(folder)
+    save_struct(folder, arrays)
+    lines = {role: [len(part.source) for part in parts[role]] for role in parts}
+    report = {
+        "text": wrapper.settings,
+        "dev": dev,
+        "dropped": dropped,
+        "lines": lines | {"mono": [len(text) for text in mono]},
+        "warnings": [
+            (role, number, warning)
+            for role in ("train", "dev")
+            for number, part in enumerate(parts[role])
+            for warning in symptoms(*part, settings.pair)
+        ],
+    }
+    (folder / _REPORT).write_text(json.dumps(report), encoding="utf-8")
+
+
+def _pool(parts: Sequence[_Pairs]) -> _Pairs:
+    return _Pairs(*(list(chain.from_iterable(part[side] for part in parts)) for side in (0, 1)))
+
+
+def _choose_dev(pooled: _Pairs, settings: _Settings) -> _Pairs:
+    whole = pooled.take(np.flatnonzero([all(map(normalize, pair)) for pair in zip(*pooled, strict=True)]))
+    return whole.take(sample_rows(len(whole.source), settings.dev_size, settings.seed or 0))
+
+
+def _encode(
+    train: _Pairs, dev: _Pairs, test: _Pairs, mono: list[list[str]], settings: _Settings, threads: int
+) -> tuple[_Arrays, tuple[Truecaser, Truecaser], dict[str, int]]:
+    """Each side is one text here, in the order train, dev, test and, on the target side, mono."""
+    source_words, target_words = Vocabulary(), Vocabulary()
+    source_tokenizer, target_tokenizer = (
+        Tokenizer(language, settings.split_hyphens) for language in settings.pair
+    )
+    source = encode_lines(
+        chain(train.source, dev.source, test.source), source_tokenizer, source_words, threads
+    )
+    target = encode_lines(
+        chain(train.target, dev.target, test.target, *mono), target_tokenizer, target_words, threads
+    )
+    train_rows, pair_count = range(len(train.source)), source.row_count
+    mono_rows = np.arange(pair_count, target.row_count)
+    cleaning = clean_pairs(source, target.span(range(pair_count)), len(train_rows), settings.max_length)
+
+    source = source.take(cleaning.kept)
+    source_casing = Truecaser.learn(source, source_words)
+    source, source_words = renumber(
+        source_casing.truecase_text(source, source_words, source=True), source_words
+    )
+
+    references = row_hashes(target.span(range(len(train_rows), pair_count)))
+    extra = target.take(mono_rows)
+    mono_rows = mono_rows[(extra.lengths() > 0) & ~np.isin(row_hashes(extra), references)]
+    lm_text = target.take(np.concatenate([cleaning.kept, cleaning.target_only, mono_rows]))
+    if looks_lowercased(train.target):
+        dev_rows = np.arange(len(train_rows), len(train_rows) + len(dev.target))
+        cased = target.take(np.concatenate([dev_rows, mono_rows]))
+        casing = Truecaser.learn(cased, target_words, first_words=False)
+        from_pairs = lm_text.row_count - len(mono_rows)
+        recased = casing.recase_text(lm_text.span(range(from_pairs)), target_words)
+        lm_text = Ragged.concatenate([recased, target.take(mono_rows)])
+    target_casing = Truecaser.learn(lm_text, target_words)
+    lm_text, target_words = renumber(target_casing.truecase_text(lm_text, target_words), target_words)
+
+    seen = np.unique(fingerprints(train.source[at] for at in cleaning.kept.tolist()))
+    arrays = _Arrays(source_words.to_array(), target_words.to_array(), source, lm_text, seen)
+    return arrays, (source_casing.limited_to(source_words), target_casing), cleaning.dropped

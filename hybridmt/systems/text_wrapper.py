@@ -1,0 +1,106 @@
+"""The way from raw lines to an engine's tokens and back, which all kinds of system share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hybridmt.core.arrays import load_array, save_array
+from hybridmt.core.protocols import ForcedSpan, Source
+from hybridmt.text.casing import Truecaser, detruecase
+from hybridmt.text.detokenizer import STRAIGHT_QUOTES
+from hybridmt.text.languages import Pair
+from hybridmt.text.normalizing import normalize
+from hybridmt.text.segments import protected_spans, segment_ranges
+from hybridmt.text.tokenizer import Tokenizer
+
+_CASING_FILES = ("source-casing.npy", "target-casing.npy")
+
+
+class PreparedLine(NamedTuple):
+    """What the engine is to translate for one line, and what `restore` needs to know about the line."""
+
+    segments: list[Source]
+    tokenized: bool = False
+    capitalize: bool = True
+
+
+def _deliberately_lower_case(tokens: Sequence[str]) -> bool:
+    """A label or a fragment, as opposed to a sentence whose writer missed the shift key."""
+    first_word = next((token for token in tokens if token[0].isalnum()), "")
+    return first_word.islower() and first_word.isalpha() and tokens[-1] not in (".", "!", "?")
+
+
+def _segments(tokens: Sequence[str], as_written: Sequence[str], protected: list[range]) -> list[Source]:
+    span_at = {span.start: span for span in protected}
+    segments = []
+    for segment in segment_ranges(tokens, protected):
+        spans = [span_at[at] for at in segment if at in span_at]
+        forced = [
+            ForcedSpan(s.start - segment.start, s.stop - segment.start, tuple(as_written[s.start : s.stop]))
+            for s in spans
+        ]
+        segments.append(Source(tokens[segment.start : segment.stop], tuple(forced)))
+    return segments
+
+
+class TextWrapper:
+    def __init__(
+        self,
+        pair: Pair,
+        source_casing: Truecaser,
+        target_casing: Truecaser,
+        *,
+        split_hyphens: bool = True,
+        quotes: Sequence[str] = STRAIGHT_QUOTES,
+    ) -> None:
+        self.pair = pair
+        self.source_casing, self.target_casing = source_casing, target_casing
+        self.source_tokenizer = Tokenizer(pair.source, split_hyphens)
+        self.target_tokenizer = Tokenizer(pair.target, split_hyphens, quotes)
+        self.settings: dict[str, Any] = {"split_hyphens": split_hyphens, "quotes": list(quotes)}
+
+    def save(self, folder: Path) -> None:
+        for name, casing in zip(_CASING_FILES, (self.source_casing, self.target_casing), strict=True):
+            save_array(folder / name, casing.to_array())
+
+    @classmethod
+    def load(cls, folder: Path, pair: Pair, settings: Mapping[str, Any]) -> TextWrapper:
+        source, target = (Truecaser.from_array(load_array(folder / name)) for name in _CASING_FILES)
+        return cls(pair, source, target, split_hyphens=settings["split_hyphens"], quotes=settings["quotes"])
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.source_casing.forms)
+
+    def prepare(self, lines: Iterable[str], tokenized: bool = False) -> list[PreparedLine]:
+        return [self._prepare_tokens(line) if tokenized else self._prepare_raw(line) for line in lines]
+
+    def _prepare_tokens(self, line: str) -> PreparedLine:
+        tokens = normalize(line).split()
+        return PreparedLine(_segments(tokens, tokens, []), tokenized=True)
+
+    def _prepare_raw(self, line: str) -> PreparedLine:
+        as_written = self.source_tokenizer.tokenize(line)
+        # An unknown word that is known in another case, as in a headline, is better translated than copied.
+        tokens = [
+            token if token in self._known else self.source_casing.usual(token)
+            for token in self.source_casing.truecase(as_written, source=True)
+        ]
+        segments = _segments(tokens, as_written, protected_spans(as_written, self._known))
+        return PreparedLine(segments, capitalize=not _deliberately_lower_case(as_written))
+
+    def restore(self, prepared_line: PreparedLine, outputs: Sequence[Sequence[str]]) -> str:
+        """The line's translation, from the engine's tokens for each of its segments."""
+        tokens = [token for output in outputs for token in output]
+        if prepared_line.tokenized:
+            return " ".join(tokens)
+        if prepared_line.capitalize:
+            tokens = self.target_casing.truecase(tokens)
+        return self.target_tokenizer.detokenize(detruecase(tokens, first=prepared_line.capitalize))
+
+    def target_tokens(self, line: str) -> list[str]:
+        """A reference as the engine would have to produce it."""
+        return self.target_casing.truecase(self.target_tokenizer.tokenize(line))
