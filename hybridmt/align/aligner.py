@@ -40,8 +40,8 @@ DENSE = AlignmentSettings(link_threshold=0.2, null_weight=1e-4)
 
 def alignable(source: Ragged, target: Ragged) -> np.ndarray:
     """For each pair, whether both sides have from 1 to `MAX_TOKENS` tokens."""
-    lengths = np.stack([source.lengths(), target.lengths()])
-    return ((lengths > 0) & (lengths <= MAX_TOKENS)).all(axis=0)
+    lengths = source.lengths(), target.lengths()
+    return (np.minimum(*lengths) > 0) & (np.maximum(*lengths) <= MAX_TOKENS)
 
 
 def align_corpus(

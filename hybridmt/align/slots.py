@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hybridmt.runtime.hashing import home_slot, mix, next_slot
 from hybridmt.runtime.kernels import inlined, kernel
 from hybridmt.runtime.parallel import thread_map
 from hybridmt.text.ragged import Ragged, offsets_of
@@ -61,9 +62,9 @@ def slots_of_partners(table: SlotTable, partners: np.ndarray) -> np.ndarray:
 @inlined
 def _probe(targets: np.ndarray, word: int) -> int:
     """Where `word` is, or belongs, among one source word's slots."""
-    slot = ((word * 0x9E3779B1) & 0xFFFFFFFF) * len(targets) >> 32
+    slot = home_slot(mix(0, word), len(targets))
     while targets[slot] != word and targets[slot] != EMPTY:
-        slot = slot + 1 if slot + 1 < len(targets) else 0
+        slot = next_slot(slot, len(targets))
     return slot
 
 

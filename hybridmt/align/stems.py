@@ -20,6 +20,7 @@ def stem_text(text: Ragged, words: Sequence[str] | None, prefix: int, common: in
     """Words that occur less than `common` times share a stem if their first `prefix` letters agree."""
     word_frequencies = np.bincount(text.values)
     seen = np.flatnonzero(word_frequencies)
+    spellings: list[str]
     if words is None:
         spellings, stem_of_seen = [], np.arange(len(seen))
     else:

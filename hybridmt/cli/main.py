@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from hybridmt.cli.align import align
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.progress import report_to_stderr
 
@@ -37,3 +38,6 @@ def main(quiet: bool) -> None:
     """Build, tune and compare machine translation systems from your own data."""
     sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
     report_to_stderr(quiet=quiet)
+
+
+main.add_command(align)
