@@ -33,6 +33,11 @@ def _hashes(text: Ragged) -> np.ndarray:
     return np.diff(sums[text.offsets])
 
 
+def without_rows(text: Ragged, unwanted: Ragged) -> Ragged:
+    """`text` without its blank rows and those that are in `unwanted`."""
+    return text.take(np.flatnonzero((text.lengths() > 0) & ~np.isin(row_hashes(text), row_hashes(unwanted))))
+
+
 class Cleaning(NamedTuple):
     kept: np.ndarray  # the numbers of the pairs to train on
     target_only: np.ndarray  # of dropped pairs whose target is still good text for a language model

@@ -68,7 +68,7 @@ def stream_batches(
         yield [unfinished.removesuffix("\r")]
 
 
-def _file_batches(path: Path, encoding: str) -> Iterator[list[str]]:
+def file_batches(path: Path, encoding: str) -> Iterator[list[str]]:
     from xopen import xopen
 
     try:
@@ -81,7 +81,7 @@ def _file_batches(path: Path, encoding: str) -> Iterator[list[str]]:
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a plain or compressed file, without their line ends or a byte order mark."""
-    return chain.from_iterable(_file_batches(path, encoding))
+    return chain.from_iterable(file_batches(path, encoding))
 
 
 def require_equal_lengths(first: object, first_count: int, second: object, second_count: int) -> None:

@@ -1,7 +1,7 @@
 """The first step of every build: raw corpora to clean, truecased word ids."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from hybridmt.core.arrays import load_struct, save_struct
 from hybridmt.core.manifest import DataRecord
-from hybridmt.corpora.cleaning import LEAKED, clean_pairs, row_hashes
+from hybridmt.corpora.cleaning import LEAKED, clean_pairs, without_rows
 from hybridmt.corpora.corpus import Corpus, digest_text_files, open_corpus
 from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.corpora.holdout import hold_out, sample_rows
@@ -23,7 +23,7 @@ from hybridmt.runtime.steps import StepCache
 from hybridmt.systems.text_wrapper import TextWrapper
 from hybridmt.text.casing import Truecaser
 from hybridmt.text.detokenizer import STRAIGHT_QUOTES, quote_style
-from hybridmt.text.encoding import encode_lines, renumber
+from hybridmt.text.encoding import encode_texts, renumber
 from hybridmt.text.languages import Pair
 from hybridmt.text.normalizing import normalize
 from hybridmt.text.ragged import Ragged
@@ -157,14 +157,25 @@ def _prepare(
         "dev": dev,
         "dropped": dropped,
         "lines": lines | {"mono": [len(text) for text in mono]},
-        "warnings": [
-            (role, number, warning)
-            for role in ("train", "dev")
-            for number, part in enumerate(parts[role])
-            for warning in symptoms(*part, settings.pair)
-        ],
+        "warnings": list(_warnings(parts, mono, settings.pair)),
     }
     (folder / _REPORT).write_text(json.dumps(report), encoding="utf-8")
+
+
+def _warnings(
+    parts: dict[str, list[_Pairs]], mono: list[list[str]], pair: Pair
+) -> Iterator[tuple[str, int, str]]:
+    """Corpora go by role and number, since the same data may come back under another name."""
+    for role in ("train", "dev"):
+        for number, part in enumerate(parts[role]):
+            yield from ((role, number, warning) for warning in symptoms(*part, pair))
+    for number, text in enumerate(mono):
+        if looks_lowercased(text):
+            yield (
+                "mono",
+                number,
+                "looks lowercased, which will cost translations their capitals. Use raw text.",
+            )
 
 
 def _pool(parts: Sequence[_Pairs]) -> _Pairs:
@@ -181,39 +192,32 @@ def _encode(
 ) -> tuple[_Arrays, tuple[Truecaser, Truecaser], dict[str, int]]:
     """Each side is one text here, in the order train, dev, test and, on the target side, mono."""
     source_words, target_words = Vocabulary(), Vocabulary()
-    source_tokenizer, target_tokenizer = (
-        Tokenizer(language, settings.split_hyphens) for language in settings.pair
-    )
-    source = encode_lines(
-        chain(train.source, dev.source, test.source), source_tokenizer, source_words, threads
-    )
-    target = encode_lines(
-        chain(train.target, dev.target, test.target, *mono), target_tokenizer, target_words, threads
-    )
-    train_rows, pair_count = range(len(train.source)), source.row_count
-    mono_rows = np.arange(pair_count, target.row_count)
-    cleaning = clean_pairs(source, target.span(range(pair_count)), len(train_rows), settings.max_length)
+    tokenizers = [Tokenizer(language, settings.split_hyphens) for language in settings.pair]
+    texts = [
+        (chain(train.source, dev.source, test.source), tokenizers[0], source_words),
+        (chain(train.target, dev.target, test.target, *mono), tokenizers[1], target_words),
+    ]
+    source, target = encode_texts(texts, threads)
+    train_end, pairs_end = len(train.source), source.row_count
+    cleaning = clean_pairs(source, target.span(range(pairs_end)), train_end, settings.max_length)
 
     source = source.take(cleaning.kept)
     source_casing = Truecaser.learn(source, source_words)
-    source, source_words = renumber(
-        source_casing.truecase_text(source, source_words, source=True), source_words
-    )
+    source = source_casing.truecase_text(source, source_words, source=True)
+    source, source_words = renumber(source, source_words)
 
-    references = row_hashes(target.span(range(len(train_rows), pair_count)))
-    extra = target.take(mono_rows)
-    mono_rows = mono_rows[(extra.lengths() > 0) & ~np.isin(row_hashes(extra), references)]
-    lm_text = target.take(np.concatenate([cleaning.kept, cleaning.target_only, mono_rows]))
+    from_pairs = target.take(np.concatenate([cleaning.kept, cleaning.target_only]))
+    from_mono = without_rows(
+        target.span(range(pairs_end, target.row_count)), target.span(range(train_end, pairs_end))
+    )
     if looks_lowercased(train.target):
-        dev_rows = np.arange(len(train_rows), len(train_rows) + len(dev.target))
-        cased = target.take(np.concatenate([dev_rows, mono_rows]))
+        cased = Ragged.concatenate([target.span(range(train_end, train_end + len(dev.target))), from_mono])
         casing = Truecaser.learn(cased, target_words, first_words=False)
-        from_pairs = lm_text.row_count - len(mono_rows)
-        recased = casing.recase_text(lm_text.span(range(from_pairs)), target_words)
-        lm_text = Ragged.concatenate([recased, target.take(mono_rows)])
+        from_pairs = casing.recase_text(from_pairs, target_words)
+    lm_text = Ragged.concatenate([from_pairs, from_mono])
     target_casing = Truecaser.learn(lm_text, target_words)
     lm_text, target_words = renumber(target_casing.truecase_text(lm_text, target_words), target_words)
 
-    seen = np.unique(fingerprints(train.source[at] for at in cleaning.kept.tolist()))
+    seen = np.sort(fingerprints(train.source)[cleaning.kept])
     arrays = _Arrays(source_words.to_array(), target_words.to_array(), source, lm_text, seen)
     return arrays, (source_casing.limited_to(source_words), target_casing), cleaning.dropped

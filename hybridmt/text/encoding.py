@@ -1,20 +1,19 @@
 """Many lines to word ids at once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice
 
 import numpy as np
 
 from hybridmt.runtime.parallel import process_map
-from hybridmt.text.normalizing import normalize
 from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.tokenizer import LINE_END, Tokenizer, chunks
 from hybridmt.text.vocabulary import RESERVED, Vocabulary
 
 _BLOCK_LINES = 2_000  # a block's strings stay in the processor's cache
-SHARD_LINES = 500_000  # on less text, starting a worker and tokenising the common chunks again cost more
+SHARD_LINES = 500_000  # large, because each shard tokenises the common chunks again
+WORKER_LINES = 100_000  # fewer do not repay the start of a process
 
 
 def _batches(lines: Iterable[str], size: int) -> Iterator[list[str]]:
@@ -22,15 +21,11 @@ def _batches(lines: Iterable[str], size: int) -> Iterator[list[str]]:
     return iter(lambda: list(islice(remaining, size)), [])
 
 
-def _plain_chunks(lines: list[str]) -> list[str]:
-    return f"{LINE_END} ".join([*map(normalize, lines), ""]).split(" ")[:-1]
-
-
 def _encode(lines: list[str], tokenizer: Tokenizer | None, vocabulary: Vocabulary) -> Ragged:
-    cut, tokenize = (chunks, tokenizer.tokenize_chunk) if tokenizer else (_plain_chunks, str.split)
+    tokenize = tokenizer.tokenize_chunk if tokenizer else str.split
     numbers: dict[str, int] = defaultdict(count().__next__)  # of the distinct chunks
     blocks = [
-        np.fromiter(map(numbers.__getitem__, cut(block)), dtype=np.int32)
+        np.fromiter(map(numbers.__getitem__, chunks(block, raw=tokenizer is not None)), dtype=np.int32)
         for block in _batches(lines, _BLOCK_LINES)
     ]
     lengths: list[int] = []
@@ -49,10 +44,33 @@ def _encode(lines: list[str], tokenizer: Tokenizer | None, vocabulary: Vocabular
     return Ragged.concatenate(map(expand, blocks))
 
 
-def _encode_shard(tokenizer: Tokenizer | None, lines: list[str]) -> tuple[list[str], Ragged]:
+def _encode_apart(shard: tuple[int, list[str], Tokenizer | None]) -> tuple[int, list[str], Ragged]:
+    number, lines, tokenizer = shard
     vocabulary = Vocabulary()
     rows = _encode(lines, tokenizer, vocabulary)
-    return vocabulary.words[RESERVED:], rows
+    return number, vocabulary.words[RESERVED:], rows
+
+
+def encode_texts(
+    texts: Sequence[tuple[Iterable[str], Tokenizer | None, Vocabulary]], threads: int = 1
+) -> list[Ragged]:
+    """`encode_lines` for several texts, such as the sides of a corpus, which can then share the cores."""
+    shards = (
+        (number, lines, tokenizer)
+        for number, (text, tokenizer, _) in enumerate(texts)
+        for lines in _batches(text, SHARD_LINES)
+    )
+    first = list(islice(shards, 2))
+    vocabularies = [vocabulary for _, _, vocabulary in texts]
+    parts: list[list[Ragged]] = [[] for _ in texts]
+    if threads > 1 and len(first) == 2 and all(len(lines) >= WORKER_LINES for _, lines, _ in first):
+        for number, words, rows in process_map(_encode_apart, chain(first, shards), threads):
+            ids = np.array([*range(RESERVED), *map(vocabularies[number].add, words)], dtype=np.int32)
+            parts[number].append(Ragged(ids[rows.values], rows.offsets))
+    else:
+        for number, lines, tokenizer in chain(first, shards):
+            parts[number].append(_encode(lines, tokenizer, vocabularies[number]))
+    return [Ragged.concatenate(text) for text in parts]
 
 
 def encode_lines(
@@ -62,15 +80,7 @@ def encode_lines(
 
     Without a tokeniser, the lines are only normalised and split at spaces.
     """
-    shards = _batches(lines, SHARD_LINES)
-    first = list(islice(shards, 2))
-    if threads == 1 or len(first) < 2:
-        return Ragged.concatenate(_encode(shard, tokenizer, vocabulary) for shard in chain(first, shards))
-    parts = []
-    for words, rows in process_map(partial(_encode_shard, tokenizer), chain(first, shards), threads):
-        ids = np.array([*range(RESERVED), *map(vocabulary.add, words)], dtype=np.int32)
-        parts.append(Ragged(ids[rows.values], rows.offsets))
-    return Ragged.concatenate(parts)
+    return encode_texts([(lines, tokenizer, vocabulary)], threads)[0]
 
 
 def renumber(text: Ragged, vocabulary: Vocabulary) -> tuple[Ragged, Vocabulary]:

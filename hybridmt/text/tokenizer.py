@@ -33,6 +33,7 @@ _STOP_BEFORE_LOWER_CASE = regex.compile(r"\. (?=\p{Ll})")
 
 _VARIANTS = {"’": "'", "‘": "'", "‚": "'", "´": "'", "…": "...", "\u2010": "-", "\u2011": "-"}
 _DOUBLE_QUOTES = frozenset('"„“”‟«»')
+_FIRST_UNSPACED_LETTER = "\u0e01"
 _LETTER = rf"(?:[^\W{UNSPACED_LETTERS}]|@)"
 _MARKUP = r"</?\w{1,30}/?>|&#?\w{1,10};|^[:;!](?:=+|-?[()])$"
 _REPEATED_SYMBOL = r"(?P<symbol>[-.|*=_~#+/\\<>&^`'])(?P=symbol)+"
@@ -52,12 +53,14 @@ def _piece_pattern(split_hyphens: bool, clitics: bool) -> regex.Pattern[str]:
     return regex.compile(rf"{ADDRESS}|{word}|{lone_clitic}{unspaced}|{_MARKUP}|{_REPEATED_SYMBOL}|\X")
 
 
-def chunks(lines: Iterable[str]) -> list[str]:
+def chunks(lines: Iterable[str], raw: bool = True) -> list[str]:
     """The normalised lines, cut at spaces. Each line's last chunk ends with LINE_END, even if it is blank."""
     text = f"{LINE_END} ".join([*map(normalize, lines), ""])
-    for variant, usual in _VARIANTS.items():
-        text = text.replace(variant, usual)
-    pieces = _STOP_BEFORE_LOWER_CASE.sub(f".{_BEFORE_LOWER_CASE} ", text).split(" ")
+    if raw:
+        for variant, usual in _VARIANTS.items():
+            text = text.replace(variant, usual)
+        text = _STOP_BEFORE_LOWER_CASE.sub(f".{_BEFORE_LOWER_CASE} ", text)
+    pieces = text.split(" ")
     pieces.pop()
     return pieces
 
@@ -86,9 +89,9 @@ class Tokenizer:
         if not text:
             return []
         # Nearly all chunks are a word, with at most one mark after it.
-        if text.isalpha() and max(text) < "\u0e00":
+        if text.isalpha() and max(text) < _FIRST_UNSPACED_LETTER:
             return [text]
-        if text[-1] in ",.!?:;" and text[:-1].isalpha() and max(text) < "\u0e00":
+        if text[-1] in ",.!?:;" and text[:-1].isalpha() and max(text) < _FIRST_UNSPACED_LETTER:
             pieces = [text[:-1], text[-1]]
             return self._attach_stops(pieces, chunk[-1]) if text[-1] == "." else pieces
         pieces = [match[0] for match in self._pieces.finditer(text)]
