@@ -6,6 +6,12 @@ import sys
 import click
 
 from hybridmt.cli.align import align
+from hybridmt.cli.compare import compare
+from hybridmt.cli.evaluate import evaluate, suites
+from hybridmt.cli.keyphrases import keyphrases
+from hybridmt.cli.lm import lm
+from hybridmt.cli.smt import smt
+from hybridmt.cli.translate import translate
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.progress import report_to_stderr
 
@@ -41,3 +47,10 @@ def main(quiet: bool) -> None:
 
 
 main.add_command(align)
+main.add_command(evaluate)
+main.add_command(compare)
+main.add_command(keyphrases)
+main.add_command(suites)
+main.add_command(lm)
+main.add_command(smt)
+main.add_command(translate)

@@ -1,6 +1,11 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 pair = click.option("--pair", required=True, metavar="SRC-TGT", help="The languages, such as de-en.")
 threads = click.option("--threads", type=click.IntRange(min=1), help="Cores to use.  [default: all]")

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from platformdirs import user_cache_path
 
@@ -62,3 +63,12 @@ def replacing_folder(path: Path) -> Iterator[Path]:
             previous.rename(path)
         shutil.rmtree(partial, ignore_errors=True)
         shutil.rmtree(previous, ignore_errors=True)
+
+
+@contextmanager
+def writing_text(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, compressed if its name says so, that appears at `path` once it is whole."""
+    from xopen import xopen
+
+    with replacing_file(path) as partial, xopen(partial, "wt", encoding="utf-8", newline="\n") as file:
+        yield file

@@ -1,0 +1,68 @@
+"""`hybridmt smt`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hybridmt.cli import options
+from hybridmt.runtime.errors import UserError
+
+
+@click.group()
+def smt() -> None:
+    """Build phrase-based systems."""
+
+
+@smt.command()
+@options.pair
+@click.option("--train", multiple=True, metavar="CORPUS", help="Training pairs.  [default: the bundled sample]")
+@click.option("--dev", multiple=True, metavar="CORPUS", help="Pairs to tune on.  [default: held out of --train]")
+@click.option("--test", multiple=True, metavar="CORPUS", help="Pairs to score the system on.")
+@click.option("--mono", multiple=True, type=options.EXISTING_FILE, help="More target text for the language model.")
+@click.option("--out", type=click.Path(path_type=Path), help="The system folder.  [default: systems/smt-PAIR]")
+@click.option("--dev-size", type=int, help="Tune on a sample of this many dev pairs.  [default: 5000]")
+@click.option("--max-length", type=int, help="Drop training pairs with more tokens.  [default: 126]")
+@click.option("--split-hyphens/--keep-hyphens", default=True, help="Whether hyphenated words are split.")
+@click.option("--lm-order", type=int, help="The language model's longest n-gram.  [default: 6]")
+@click.option("--max-phrase-length", type=int, help="The longest phrase, in tokens.  [default: 7]")
+@click.option("--tune-iterations", type=int, help="Stop tuning after this many at the latest.  [default: 21]")
+@click.option("--pop-limit", type=int, help="Hypotheses kept per stack.  [default: 200]")
+@click.option("--distortion-limit", type=int, help="The longest jump in the source.  [default: 6]")
+@click.option("--mbr-size", type=int, help="Hypotheses that MBR chooses among; 1 turns it off.  [default: 200]")
+@options.seed
+@options.encoding
+@options.threads
+def build(
+    pair: str,
+    train: tuple[str, ...],
+    dev: tuple[str, ...],
+    test: tuple[str, ...],
+    mono: tuple[Path, ...],
+    out: Path | None,
+    encoding: str,
+    threads: int | None,
+    **chosen: Any,
+) -> None:
+    """Turn raw parallel text into a tuned system.
+
+    A CORPUS is a prefix (data/train finds data/train.de and data/train.en.gz), two files as SOURCE,TARGET,
+    or a name such as multi30k:train or wmt19. --train, --dev, --test and --mono may be repeated.
+    Finished steps are cached: running the command again resumes it.
+    """
+    from pydantic import ValidationError
+
+    from hybridmt.cli.summary import build_summary
+    from hybridmt.recipes.smt_build import build_smt
+    from hybridmt.recipes.smt_settings import BuildSettings
+    from hybridmt.smt.decoder.settings import SearchSettings
+
+    given = {name: value for name, value in chosen.items() if value is not None}
+    search = {name: given.pop(name) for name in SearchSettings.model_fields if name in given}
+    try:
+        settings = BuildSettings.model_validate(given | {"search": search})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise UserError(f"--{str(fault['loc'][-1]).replace('_', '-')}: {fault['msg']}.") from error
+    report = build_smt(pair, train, dev, test, mono, out=out, settings=settings, encoding=encoding, threads=threads)
+    click.echo("\n".join(build_summary(report)))

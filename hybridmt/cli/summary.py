@@ -1,0 +1,44 @@
+"""What a build prints when it is done."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+
+from hybridmt.recipes.smt_build import BuildReport
+
+_STAGES = {
+    "prepare": "tokenise, truecase, clean",
+    "align": "word alignment",
+    "phrases": "phrase and reordering tables",
+    "lm": "language model",
+    "tune": "tuning",
+}
+_METRICS = {"bleu": "BLEU", "chrf": "chrF"}
+
+
+def build_summary(report: BuildReport) -> Iterator[str]:
+    yield f"\nBuilt a {report.pair} system with {report.phrase_pairs:,} phrase pairs in {report.folder}"
+
+    yield "\nTraining pairs"
+    yield f"{report.pairs_read:>12,}  read"
+    yield from (f"{count:>12,}  dropped: {reason}" for reason, count in report.dropped.items() if count)
+    yield f"{report.pairs_read - sum(report.dropped.values()):>12,}  kept"
+
+    yield "\nSeconds"
+    for step in report.steps:
+        iterations = f", {len(report.tuning_history)} iterations" if step.name == "tune" else ""
+        yield f"{'cached' if step.cached else f'{step.seconds:.1f}':>12}  {_STAGES[step.name]}{iterations}"
+    yield f"{report.scoring_seconds:>12.1f}  translating and scoring"
+    yield f"{report.seconds:>12.1f}  in all"
+
+    yield "\n" + "".join(f"{label:>12}" for label in _METRICS.values())
+    for result in report.results:
+        values = "".join(f"{result.scores[metric].value:>12.2f}" for metric in _METRICS)
+        yield f"{values}  {result.role}: {result.name}, {len(result.translations):,} lines"
+    for metric, label in _METRICS.items():
+        for signature in dict.fromkeys(result.scores[metric].signature for result in report.results):
+            yield f"  {label} signature: {signature}"
+
+    command = ["hybridmt", "translate", str(report.folder), "-i", f"FILE.{report.pair.source}"]
+    yield f"\nNext: {subprocess.list2cmdline(command) if os.name == 'nt' else shlex.join(command)}"

@@ -1,0 +1,168 @@
+"""`smt build`: from raw parallel text to a tuned, scored phrase-based system."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridmt.core.arrays import load_struct, save_array
+from hybridmt.core.manifest import Component, Manifest
+from hybridmt.corpora.corpus import open_corpus
+from hybridmt.corpora.fingerprints import fingerprints
+from hybridmt.evaluation.metrics import Score, corpus_scores
+from hybridmt.lm.automaton import LanguageModel
+from hybridmt.recipes.align import align_step
+from hybridmt.recipes.prepare import PreparedData, prepare_data
+from hybridmt.recipes.smt_settings import BuildSettings
+from hybridmt.recipes.smt_steps import LM, lm_step, phrases_step, tune_step
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.parallel import thread_count
+from hybridmt.runtime.progress import log, progress
+from hybridmt.runtime.steps import Step, StepCache
+from hybridmt.smt.engine import NativeEngine
+from hybridmt.smt.model import PhraseModel
+from hybridmt.smt.phrases.table import PhraseTable
+from hybridmt.systems.loading import load_system
+from hybridmt.systems.output import check_output_folder, new_system_folder
+from hybridmt.systems.smt import LEXICON, NGRAM_LM, PHRASES, TEXT, VOCABULARY, VOCABULARY_FILES
+from hybridmt.text.languages import Pair
+
+
+class SetScores(NamedTuple):
+    role: str  # dev or test
+    name: str
+    scores: dict[str, Score]
+    translations: list[str]
+
+
+@dataclass(frozen=True)
+class BuildReport:
+    folder: Path
+    pair: Pair
+    pairs_read: int
+    dropped: dict[str, int]  # how many pairs, by reason
+    phrase_pairs: int
+    steps: list[Step]
+    tuning_history: list[float]
+    results: list[SetScores]
+    scoring_seconds: float
+    seconds: float
+
+
+def build_smt(
+    pair: str,
+    train: Sequence[str] = (),
+    dev: Sequence[str] = (),
+    test: Sequence[str] = (),
+    mono: Sequence[str | PathLike[str]] = (),
+    *,
+    out: str | PathLike[str] | None = None,
+    settings: BuildSettings | None = None,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> BuildReport:
+    """Build a system in `out` (default: systems/smt-PAIR), and score it on the dev and test corpora.
+
+    With no `train`, the bundled sample is used. With no `dev`, pairs are held out of the training data.
+    Finished steps are cached, so calling again resumes the build.
+    """
+    started = time.perf_counter()
+    languages, threads, settings = Pair.parse(pair), thread_count(threads), settings or BuildSettings()
+    folder = Path(out or f"systems/smt-{languages}").expanduser()
+    check_output_folder(folder)
+    if not train:
+        if set(languages) != {"de", "en"}:
+            raise UserError(f"The bundled sample is German-English. Give --train a corpus for {languages}.")
+        log.info("No --train was given, so this uses the bundled sample: model-written sentences on cooking.")
+        train, dev, test = ["sample:train"], dev or ["sample:dev"], test or ["sample:test"]
+    test_sets = [open_corpus(spec, languages, encoding) for spec in test]
+    to_score = [("test", corpus.name, corpus.read()[0], corpus.references()) for corpus in test_sets]
+    for _, name, lines, _ in to_score:
+        if not lines:
+            raise UserError(f"The test corpus {name} is empty. Check the files, or leave --test out.")
+
+    cache = StepCache()
+    data = prepare_data(
+        cache,
+        languages,
+        train=train,
+        dev=dev,
+        test=test,
+        mono=[Path(path).expanduser() for path in mono],
+        dev_size=settings.dev_size,
+        max_length=settings.max_length,
+        split_hyphens=settings.split_hyphens,
+        seed=settings.seed,
+        encoding=encoding,
+        threads=threads,
+    )
+    phrase_pairs, history = _train(cache, data, settings, folder, threads)
+
+    trained = time.perf_counter()
+    system = load_system(folder, threads=threads)
+    dev_name = " + ".join(record.name for record in data.records if record.role == "dev") or "held out"
+    results = []
+    for role, name, lines, references in [("dev", dev_name, data.dev_source, [data.dev_reference]), *to_score]:
+        with progress(f"Translating {name}"):
+            translations = system.translate(lines)
+        results.append(SetScores(role, name, corpus_scores(translations, references, languages.target), translations))
+    return BuildReport(
+        folder=folder,
+        pair=languages,
+        pairs_read=data.pairs_read,
+        dropped=data.dropped,
+        phrase_pairs=phrase_pairs,
+        steps=cache.history,
+        tuning_history=history,
+        results=results,
+        scoring_seconds=time.perf_counter() - trained,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _train(
+    cache: StepCache, data: PreparedData, settings: BuildSettings, folder: Path, threads: int
+) -> tuple[int, list[float]]:
+    """Write the system. Returns the number of its phrase pairs, and the dev score of each tuning iteration."""
+    vocabularies = data.source_vocabulary, data.target_vocabulary
+    log.info("Training on %s sentence pairs.", f"{data.source.row_count:,}")
+    links = align_step(cache, data.source, data.target, *vocabularies, threads)
+    phrases = phrases_step(cache, data, links, settings.max_phrase_length, threads)
+    lm = lm_step(cache, data.lm_text, settings.lm_order)
+    table = load_struct(phrases.folder / PHRASES, PhraseTable)
+    model = PhraseModel(*vocabularies, table, {LM: load_struct(lm.folder / LM, LanguageModel)})
+    engine = NativeEngine(model, settings.search, threads)
+    tuned = tune_step(cache, data, engine, [phrases, lm], settings.tune_iterations, settings.seed)
+
+    manifest = Manifest(
+        kind="smt",
+        source=data.wrapper.pair.source,
+        target=data.wrapper.pair.target,
+        text=data.wrapper.settings,
+        components={
+            TEXT: Component(kind="truecasers"),
+            VOCABULARY: Component(kind="vocabularies"),
+            PHRASES: Component(kind="phrase_table", settings={"max_length": settings.max_phrase_length}),
+            LEXICON: Component(kind="lexicon"),
+            LM: Component(kind=NGRAM_LM, settings={"order": settings.lm_order}),
+        },
+        weights=tuned.weights,
+        search=settings.search.model_dump(),
+        data=data.records,
+        stage_seconds={step.name: round(step.seconds, 2) for step in cache.history},
+    )
+    with new_system_folder(folder) as partial:
+        data.wrapper.save(partial / TEXT)
+        for name, vocabulary in zip(VOCABULARY_FILES, vocabularies, strict=True):
+            save_array(partial / VOCABULARY / name, vocabulary.to_array())
+        for step, name in ((phrases, PHRASES), (phrases, LEXICON), (lm, LM)):
+            shutil.copytree(step.folder / name, partial / name)
+        save_array(partial / "seen.npy", data.seen)
+        save_array(partial / "tuned_on.npy", np.unique(fingerprints(data.dev_source)))
+        manifest.write(partial)
+    return len(table.pairs.targets), tuned.history

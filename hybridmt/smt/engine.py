@@ -1,0 +1,64 @@
+"""The native engine: a phrase-based model and its decoder, behind the interface that tuning uses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hybridmt.core.nbest import NBestLists
+from hybridmt.core.protocols import Source, Weights
+from hybridmt.runtime.parallel import shard_ranges, thread_map
+from hybridmt.smt.decoder.decode import Decoded, decode
+from hybridmt.smt.decoder.options import Options, collect_options, rank_options
+from hybridmt.smt.decoder.settings import SearchSettings
+from hybridmt.smt.model import PhraseModel
+from hybridmt.text.ragged import Ragged, offsets_of
+
+_SHARD_SENTENCES = 24
+
+
+class NativeEngine:
+    def __init__(self, model: PhraseModel, settings: SearchSettings, threads: int = 1) -> None:
+        self.model, self.settings, self.threads = model, settings, threads
+        self._recent: tuple[list[Source], Options] | None = None
+
+    def nbest(self, sources: Sequence[Source], weights: Weights, size: int, effort: float = 1.0) -> NBestLists:
+        """Up to `size` distinct translations of each source, best first. There must be a source."""
+        layout, settings = self.model.layout, self.settings
+        options = self._options(sources)
+        ranked, scorer = rank_options(
+            options, self.model.table.reordering, layout.flatten(weights), settings.option_limit
+        )
+        pop_limit = max(1, round(settings.pop_limit * effort))
+
+        def work(sentences: range) -> tuple[Decoded, Ragged, Ragged]:
+            decoded = decode(options, ranked, scorer, sentences, size, pop_limit, settings.distortion_limit)
+            return decoded, *_spell(options, decoded)
+
+        shards = shard_ranges(len(sources), _SHARD_SENTENCES)
+        parts, words, derivations = zip(*thread_map(work, shards, min(self.threads, len(shards))), strict=True)
+        return NBestLists(
+            offsets=offsets_of(np.concatenate([part.list_sizes for part in parts])),
+            words=Ragged.concatenate(words),
+            spellings=options.spellings,
+            features=np.concatenate([part.features for part in parts]),
+            scores=np.concatenate([part.scores for part in parts]),
+            layout=layout,
+            derivations=Ragged.concatenate(derivations),
+        )
+
+    def _options(self, sources: Sequence[Source]) -> Options:
+        """Tuning asks for the same sentences again and again, so the last batch's options are kept."""
+        batch = [Source(tuple(source.tokens), tuple(source.forced)) for source in sources]
+        recent = self._recent
+        if recent is None or recent[0] != batch:
+            recent = self._recent = batch, collect_options(self.model, batch, self.settings.candidate_limit)
+        return recent[1]
+
+
+def _spell(options: Options, decoded: Decoded) -> tuple[Ragged, Ragged]:
+    """Each translation's words and its derivation."""
+    phrase_offsets = offsets_of(decoded.phrase_counts)
+    phrase_words = options.words.take(decoded.phrases[:, 0])
+    spans = np.empty(decoded.phrases.shape, dtype=np.int16)
+    spans[:, :2], spans[:, 2] = decoded.phrases[:, 1:], phrase_words.lengths()
+    return Ragged(phrase_words.values, phrase_words.offsets[phrase_offsets]), Ragged(spans, phrase_offsets)

@@ -1,0 +1,39 @@
+"""Writing a system folder without ever destroying what else the user has."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hybridmt.core.manifest import MANIFEST
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.files import replacing_folder
+
+_LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_output_folder(folder: Path) -> None:
+    """Refuse a folder unless it is new, empty, or holds nothing but an earlier system."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise UserError(f"{folder} is a file. Give --out a new folder.")
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise UserError(f"{folder} holds the working directory, and would be replaced. Give --out a new folder.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8-sig"))
+        ours = {MANIFEST, *manifest["files"]} if "format_version" in manifest else set()
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        ours = set()
+    for path in folder.rglob("*"):
+        name = path.relative_to(folder).as_posix()
+        if name not in ours and path.name not in _LEFT_BY_FILE_BROWSERS and (path.is_symlink() or not path.is_dir()):
+            raise UserError(f"{folder} holds {name}, which hybridmt did not make. Move it, or give another --out.")
+
+
+@contextmanager
+def new_system_folder(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder to fill. It replaces an earlier system at `folder` only once it is whole."""
+    with replacing_folder(folder) as partial:
+        yield partial
+        check_output_folder(folder)

@@ -1,0 +1,90 @@
+"""The tuning loop: decode the dev set, add to the pool, learn new weights, and keep the best ones."""
+
+import os
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridmt.core.protocols import Engine, Source, Weights
+from hybridmt.runtime.progress import log, progress
+from hybridmt.tuning.pool import Pool
+from hybridmt.tuning.pro import fit_ranker, sample_differences
+
+# The list size and the share of the beam in the first iterations; the last entry holds from then on.
+_SCHEDULE = ((25, 0.25), (50, 0.25), (100, 0.5))
+_STEP = float(os.environ.get("STEP", 0.5))  # how far the weights move towards the new ones
+_PATIENCE, _LEAST_GAIN = 3, 0.05
+_LENGTH_SHIFTS = np.array(sorted(np.linspace(-0.15, 0.15, 31), key=abs))
+
+
+class Tuned(NamedTuple):
+    weights: dict[str, list[float]]
+    history: list[float]  # BLEU on the dev set's tokens in each iteration; the weights are the best one's
+
+
+def tune(
+    engine: Engine,
+    sources: Sequence[Source],
+    references: Sequence[Sequence[str]],
+    start: Weights,
+    *,
+    length_feature: str,
+    fixed: Collection[str] = (),
+    iterations: int = 21,
+    seed: int = 1,
+    threads: int = 1,
+) -> Tuned:
+    """Tune all but the `fixed` features, until BLEU stops rising or `iterations` are done."""
+    weights = best = {name: list(values) for name, values in start.items()}
+    history: list[float] = []
+    pool = None
+    with progress("Tuning") as advance:
+        for iteration in range(iterations):
+            lists = engine.nbest(sources, weights, *_SCHEDULE[min(iteration, len(_SCHEDULE) - 1)])
+            found = Pool.from_lists(lists, references, threads)
+            history.append(found.corpus_bleu(lists.scores))
+            log.info("Tuning, iteration %d: BLEU %.2f on the dev set's tokens", iteration + 1, history[-1])
+            advance(1)
+            if history[-1] >= max(history):
+                best = weights
+            if iteration + 1 == iterations or _has_converged(history):
+                break
+            layout = lists.layout
+            free = ~layout.columns(*fixed)
+            found = found.keep(_comparable_rows(found, ~free), free)
+            pool = pool.merge(found) if pool else found
+            vector = layout.flatten(weights)
+            ranker = _unit(fit_ranker(sample_differences(pool, (seed, iteration), threads)))
+            blend = _unit(_STEP * ranker + (1 - _STEP) * _unit(vector[free]))
+            if not (ranker.any() and blend.any()):
+                log.warning("The dev set gives tuning nothing more to learn from. The best weights so far stay.")
+                break
+            vector[free] = _unit(_fit_length(pool, blend, layout.columns(length_feature)[free]))
+            weights = layout.name(vector)
+    return Tuned(best, history)
+
+
+def _has_converged(history: list[float]) -> bool:
+    earlier, recent = history[:-_PATIENCE], history[-_PATIENCE:]
+    return len(earlier) >= len(_SCHEDULE) and max(recent) < max(earlier) + _LEAST_GAIN
+
+
+def _comparable_rows(pool: Pool, fixed: np.ndarray) -> np.ndarray:
+    """The rows whose fixed features equal their list's first row's: tuning cannot reorder the others."""
+    values = pool.features[:, fixed]
+    return (values == values[pool.offsets[:-1]][pool.sentences()]).all(axis=1)
+
+
+def _unit(weights: np.ndarray) -> np.ndarray:
+    """Scaled so that the absolute values add up to 1; all zeros where that cannot be done."""
+    total = np.abs(weights).sum()
+    return weights / total if 0 < total < np.inf else np.zeros_like(weights)
+
+
+def _fit_length(pool: Pool, weights: np.ndarray, length_column: np.ndarray) -> np.ndarray:
+    """Set the length feature's weight by corpus BLEU, whose brevity penalty no sentence-level gain can see."""
+    if os.environ.get("NOLEN"): return weights
+    scores, lengths = pool.scores(weights), pool.scores(length_column)
+    shift = max(_LENGTH_SHIFTS, key=lambda shift: pool.corpus_bleu(scores + np.float32(shift) * lengths))
+    return weights + shift * length_column
