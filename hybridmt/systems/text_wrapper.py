@@ -27,10 +27,10 @@ class PreparedLine(NamedTuple):
     capitalize: bool = True
 
 
-def _deliberately_lower_case(tokens: Sequence[str]) -> bool:
-    """A label or a fragment, as opposed to a sentence whose writer missed the shift key."""
+def _starts_in_lower_case(tokens: Sequence[str]) -> bool:
+    """As labels and fragments do. iPhone and addresses say nothing about the writer's intent."""
     first_word = next((token for token in tokens if token[0].isalnum()), "")
-    return first_word.islower() and first_word.isalpha() and tokens[-1] not in (".", "!", "?")
+    return first_word.islower() and first_word.isalpha()
 
 
 def _segments(tokens: Sequence[str], as_written: Sequence[str], protected: list[range]) -> list[Source]:
@@ -75,6 +75,11 @@ class TextWrapper:
     def _known(self) -> frozenset[str]:
         return frozenset(self.source_casing.forms)
 
+    @cached_property
+    def _source_is_cased(self) -> bool:
+        """After training on lowercased text, lower case is merely what the input looks like."""
+        return any(map(str.istitle, self.source_casing.forms))
+
     def prepare(self, lines: Iterable[str], tokenized: bool = False) -> list[PreparedLine]:
         return [self._prepare_tokens(line) if tokenized else self._prepare_raw(line) for line in lines]
 
@@ -90,7 +95,9 @@ class TextWrapper:
             for token in self.source_casing.truecase(as_written, source=True)
         ]
         segments = _segments(tokens, as_written, protected_spans(as_written, self._known))
-        return PreparedLine(segments, capitalize=not _deliberately_lower_case(as_written))
+        return PreparedLine(
+            segments, capitalize=not (_starts_in_lower_case(as_written) and self._source_is_cased)
+        )
 
     def restore(self, prepared_line: PreparedLine, outputs: Sequence[Sequence[str]]) -> str:
         """The line's translation, from the engine's tokens for each of its segments."""

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import regex
+
 from hybridmt.text.vocabulary import PLACEHOLDERS
 
 # Control characters that are not spaces, the soft hyphen, zero-width spaces, direction marks and lone
@@ -12,9 +14,15 @@ _INVISIBLE = re.compile(
     f"\ud800-\udfff\ufeff{''.join(PLACEHOLDERS)}]"
 )
 
+# Composing takes quadratic time in the accents on one letter. Unicode's remedy is a joiner after every 30.
+_PILE_OF_ACCENTS = regex.compile(r"[^\p{ccc=0}]{30}(?=[^\p{ccc=0}])")
+_LONG_LINE = 2000
+
 
 def normalize(line: str) -> str:
     """The line with composed accents, single plain spaces and no invisible characters."""
     if not line.isprintable() or "  " in line:
         line = " ".join(_INVISIBLE.sub("", line).split())
+    if len(line) > _LONG_LINE:
+        line = _PILE_OF_ACCENTS.sub("\\g<0>\u034f", line)
     return unicodedata.normalize("NFC", line.strip())

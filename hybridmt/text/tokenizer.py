@@ -37,6 +37,7 @@ _FIRST_UNSPACED_LETTER = "\u0e01"
 _LETTER = rf"(?:[^\W{UNSPACED_LETTERS}]|@)"
 _MARKUP = r"</?\w{1,30}/?>|&#?\w{1,10};|^[:;!](?:=+|-?[()])$"
 _REPEATED_SYMBOL = r"(?P<symbol>[-.|*=_~#+/\\<>&^`'])(?P=symbol)+"
+_GRAPHEME = r"\p{Regional_Indicator}{1,2}|\X"  # \X alone is quadratic in a row of flags
 _is_unspaced_word = regex.compile(f"[{UNSPACED_LETTERS}]").match
 _is_dotted_abbreviation = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}{1,2}").fullmatch
 _split_clitic = regex.compile(rf"(.*\w)({CLITIC})").fullmatch
@@ -50,7 +51,9 @@ def _piece_pattern(split_hyphens: bool, clitics: bool) -> regex.Pattern[str]:
     word = rf"(?:{lead})?{_LETTER}+(?:(?:{joint}){_LETTER}+)*"
     lone_clitic = rf"^{CLITIC}$|" if clitics else ""
     unspaced = f"[{UNSPACED_LETTERS}]+"
-    return regex.compile(rf"{ADDRESS}|{word}|{lone_clitic}{unspaced}|{_MARKUP}|{_REPEATED_SYMBOL}|\X")
+    return regex.compile(
+        rf"{ADDRESS}|{word}|{lone_clitic}{unspaced}|{_MARKUP}|{_REPEATED_SYMBOL}|{_GRAPHEME}"
+    )
 
 
 def chunks(lines: Iterable[str], raw: bool = True) -> list[str]:

@@ -30,7 +30,7 @@ def lengths(line, tokenized=False):
         ("„Der Hund läuft.“ Der Hund läuft!", '"The dog runs." The dog runs!'),
         ("DER HUND LÄUFT", "The dog runs"),
         ("der Hund", "the dog"),
-        ("der Hund läuft.", "The dog runs."),
+        ("der Hund läuft. Der Hund", "the dog runs. The dog"),
         ("iPhone: der Hund", "iPhone: the dog"),
         ("https://example.org/Hund läuft", "https://example.org/Hund runs"),
         ("Der Hund ||| <b>läuft</b> &amp; <s> @-@ ▁", "The dog ||| <b>runs</b> &amp; <s> @-@ ▁"),
@@ -44,6 +44,10 @@ def test_spacing_and_case(line, expected):
 def test_a_blank_line_asks_no_engine(line):
     assert lengths(line) == lengths(line, tokenized=True) == []
     assert translate(line) == ""
+
+
+def test_a_system_for_lowercased_input_still_capitalises():
+    assert translate("der hund", TextWrapper(PAIR, Truecaser(["der"]), Truecaser([]))) == "The hund"
 
 
 def test_tokenised_text_is_only_split_and_joined():
