@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from hybridmt.runtime.errors import UserError
+from hybridmt.text.languages import language_code
 
 _WITHOUT_SPACES = {"bo", "dz", "km", "lo", "my", "th"}
 _CHINESE = {"zh", "yue"}
@@ -20,6 +21,7 @@ class Score(NamedTuple):
 
 def bleu_tokenizer(language: str) -> str:
     """The name of the sacreBLEU tokeniser that suits `language`."""
+    language = language_code(language)
     if language in _CHINESE:
         return "zh"
     if language in _MECAB_MODULES:  # MeCab comes with `sacrebleu[ja]` and `sacrebleu[ko]`
@@ -27,16 +29,18 @@ def bleu_tokenizer(language: str) -> str:
     return "char" if language in _WITHOUT_SPACES else "13a"
 
 
-def sacrebleu_metric(name: str, language: str, *, lowercase: bool = False) -> Any:
-    """The metric with sacreBLEU's defaults, under which TER always ignores case."""
+def sacrebleu_metric(name: str, language: str, *, lowercase: bool | None = None) -> Any:
+    """The metric with sacreBLEU's defaults, under which only TER ignores case."""
+    if lowercase is None:
+        lowercase = name == "ter"
     if name == "bleu":
         return BLEU(lowercase=lowercase, tokenize=bleu_tokenizer(language), force=True)
     if name == "chrf":
         return CHRF(lowercase=lowercase)
     if name == "ter":
         # By default TER splits at spaces only, which would make a Chinese sentence one word.
-        ideographic = language in _CHINESE or language == "ja"
-        return TER(normalized=ideographic, asian_support=ideographic)
+        ideographic = language_code(language) in {*_CHINESE, "ja"}
+        return TER(normalized=ideographic, asian_support=ideographic, case_sensitive=not lowercase)
     raise UserError(f"There is no metric {name!r}. Choose from bleu, chrf and ter.")
 
 

@@ -1,0 +1,1 @@
+"""Key phrases (Biçici 2019): choosing them from a reference, and finding them in translations."""

@@ -1,0 +1,141 @@
+"""The scores of several outputs on one test set, and how far their differences can be trusted."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hybridmt.evaluation.catalogue import METRICS, Metric
+from hybridmt.evaluation.inputs import EvaluationSet, Output
+from hybridmt.evaluation.scorer import Scorer
+from hybridmt.evaluation.significance import Bootstrap, randomisation_p_values
+
+SIGNIFICANT = 0.05
+
+Row = dict[str, Any]
+
+
+class Evaluation:
+    """`scores[metric name]` has a value for each of `outputs`."""
+
+    def __init__(
+        self, test: EvaluationSet, outputs: Sequence[Output], metrics: Sequence[Metric], threads: int = 1
+    ) -> None:
+        self.test, self.outputs, self.metrics = test, outputs, metrics
+        self.scorer = Scorer(test, [output.lines for output in outputs], threads)
+        self.scores = {metric.name: self.scorer.scores(metric) for metric in metrics}
+
+    def _measure(self, metrics: Sequence[Metric], sentences: np.ndarray | slice) -> list[Row]:
+        columns: dict[str, list] = {}
+        for metric in metrics:
+            columns[metric.name] = self.scorer.scores(metric, sentences)
+            if metric.name == "keyphrase_f1":
+                counts = self.scorer.sums(metric, sentences).T.tolist()
+                columns["keyphrase_matches"], columns["keyphrase_total"] = counts
+        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+    @property
+    def category_metric(self) -> Metric:
+        """Categories are small, and their key phrases hold the difficulty that they are there to test."""
+        return METRICS["keyphrase_f1"] if "keyphrase_f1" in self.scores else self.metrics[0]
+
+    def rows(self) -> list[Row]:
+        """A dictionary of JSON values for each output."""
+        test = self.test
+        shared: Row = {"signatures": {metric.name: self.scorer.signature(metric) for metric in self.metrics}}
+        if "keyphrase_f1" in self.scores:
+            shared = {"keyphrase_coverage": test.keyphrases.covered_share()} | shared
+        plain = [metric for metric in self.metrics if not metric.order] or self.metrics
+        categories = {name: self._measure(plain, rows) for name, rows in test.sentences_by_category().items()}
+        measured, ratios = self._measure(self.metrics, slice(None)), self.scorer.length_ratios()
+        return [
+            {"name": output.name, "test": test.name, "pair": str(test.pair), "sentences": len(test.source)}
+            | measured[number]
+            | {"length_ratio": ratios[number]}
+            | self._further_columns(number)
+            | {"warnings": output.warnings}
+            | shared
+            | (
+                {"categories": {name: rows[number] for name, rows in categories.items()}}
+                if categories
+                else {}
+            )
+            for number, output in enumerate(self.outputs)
+        ]
+
+    def _further_columns(self, output: int) -> Row:
+        return {}
+
+
+class Contrast(NamedTuple):
+    """One metric's verdict. Each field but `best` has an entry for each output."""
+
+    best: int
+    gaps: list[float]  # to the best, never negative
+    intervals: list[tuple[float, float]]
+    bootstrap_p: list[list[float]]  # against each output
+    randomisation_p: list[float]  # against the first
+
+
+class Resampling(NamedTuple):
+    samples: int = 1_000  # of the bootstrap
+    trials: int = 10_000  # of approximate randomisation
+    seed: int = 1
+
+
+class Comparison(Evaluation):
+    """An evaluation with intervals and paired tests. The first output is the baseline."""
+
+    def __init__(
+        self,
+        test: EvaluationSet,
+        outputs: Sequence[Output],
+        metrics: Sequence[Metric],
+        resampling: Resampling,
+        threads: int = 1,
+    ) -> None:
+        super().__init__(test, outputs, metrics, threads)
+        self.resampling = resampling
+        self.contrasts = {metric.name: self._contrast(metric) for metric in metrics}
+
+    def _contrast(self, metric: Metric) -> Contrast:
+        samples, trials, seed = self.resampling
+        statistics, scores = self.scorer.statistics(metric), np.array(self.scores[metric.name])
+        best = int(scores.argmin() if metric.lower_is_better else scores.argmax())
+        bootstrap = Bootstrap(statistics, metric.formula, samples, seed)
+        return Contrast(
+            best=best,
+            gaps=np.abs(scores - scores[best]).tolist(),
+            intervals=[bootstrap.interval(output) for output in range(len(scores))],
+            bootstrap_p=[bootstrap.p_values(output).tolist() for output in range(len(scores))],
+            randomisation_p=randomisation_p_values(statistics, metric.formula, trials, seed).tolist(),
+        )
+
+    def _further_columns(self, output: int) -> Row:
+        row: Row = {}
+        if bleu := self.contrasts.get("bleu"):
+            row |= {"p_value": bleu.bootstrap_p[output][0], "p_value_ar": bleu.randomisation_p[output]}
+        for name, contrast in self.contrasts.items():
+            row[f"{name}_low"], row[f"{name}_high"] = contrast.intervals[output]
+            row[f"{name}_gap"] = contrast.gaps[output]
+            row[f"{name}_p"] = contrast.bootstrap_p[output][0]
+            row[f"{name}_p_ar"] = contrast.randomisation_p[output]
+        cost = self.outputs[output].cost
+        return row | (cost._asdict() if cost else {})
+
+    def verdict(self, metric: Metric, names: Sequence[str] = ()) -> str:
+        """In a sentence, who is best and whether chance could explain it."""
+        contrast, names = self.contrasts[metric.name], names or [output.name for output in self.outputs]
+        best = contrast.best
+        if len(names) == 1:
+            return f"{names[0]} scores {self.scores[metric.name][0]:.{metric.decimals}f} {metric.label}."
+        opening = f"{names[best]} has the best {metric.label}"
+        rivals = [
+            names[other]
+            for other in np.argsort(contrast.gaps, kind="stable")
+            if other != best and contrast.bootstrap_p[best][other] >= SIGNIFICANT
+        ]
+        if not rivals:
+            return f"{opening}, and its lead is significant (paired bootstrap, p < {SIGNIFICANT})."
+        listed = " and ".join(rivals) if len(rivals) <= 2 else f"{len(rivals)} others"
+        return f"{opening}, but its lead over {listed} could be chance (paired bootstrap, p ≥ {SIGNIFICANT})."

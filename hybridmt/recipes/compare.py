@@ -1,0 +1,38 @@
+"""Which system is better, and whether the difference is real."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hybridmt.evaluation.catalogue import HEADLINE, choose_metrics
+from hybridmt.evaluation.results import Comparison, Resampling
+from hybridmt.recipes.evaluate import Specs, collect_outputs
+from hybridmt.runtime.parallel import thread_count
+
+
+def compare(
+    systems: Specs,
+    tests: Specs,
+    *,
+    pair: str | None = None,
+    metrics: Sequence[str] = HEADLINE,
+    references: Sequence[Path] = (),
+    keyphrases: Path | None = None,
+    resampling: Resampling | None = None,
+    html: Path | None = None,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> list[Comparison]:
+    """Like `evaluate`, with intervals, paired tests against the first system, and the systems' costs.
+
+    The first of `metrics` decides who is best, and BLEU is always computed. `html` names the report page.
+    """
+    chosen, threads = choose_metrics([*metrics, "bleu"]), thread_count(threads)
+    collected = collect_outputs(systems, tests, pair, references, keyphrases, encoding, threads)
+    results = [
+        Comparison(test, outputs, chosen, resampling or Resampling(), threads) for test, outputs in collected
+    ]
+    if html:
+        from hybridmt.evaluation.report.page import write_report
+
+        write_report(results, html)
+    return results

@@ -1,0 +1,113 @@
+"""Scoring systems, and files of translations, on test sets."""
+
+import unicodedata
+from collections.abc import Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+from hybridmt.corpora.corpus import open_corpus
+from hybridmt.corpora.lines import read_lines, require_equal_lengths
+from hybridmt.evaluation.catalogue import DETAILED, choose_metrics
+from hybridmt.evaluation.inputs import EvaluationSet, Output
+from hybridmt.evaluation.results import Evaluation
+from hybridmt.recipes.entrants import distinct_names, find_entrants
+from hybridmt.recipes.evaluation_sets import choose_pair, read_evaluation_set
+from hybridmt.recipes.translations import system_output
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.parallel import thread_count
+from hybridmt.runtime.progress import log
+
+Specs = Sequence[str | PathLike[str]]
+
+
+def _looks_tokenised(lines: Sequence[str]) -> bool:
+    return sum(line.endswith(" .") for line in lines) > max(len(lines) / 4, 2)
+
+
+def _has_decomposed_accents(lines: Sequence[str]) -> bool:
+    return sum(not unicodedata.is_normalized("NFC", line) for line in lines) > len(lines) / 100
+
+
+def _file_output(name: str, path: Path, test: EvaluationSet, encoding: str) -> Output:
+    lines, reference = list(read_lines(path, encoding)), test.references[0]
+    require_equal_lengths(path, len(lines), f"the reference of {test.name}", len(reference))
+    output = Output(name, lines)
+    # Files are scored as they stand, as sacreBLEU scores them, so these faults cost points.
+    for has_fault, fault, remedy in (
+        (_looks_tokenised, "looks tokenised", "Detokenise it"),
+        (_has_decomposed_accents, "has decomposed accents", "Convert it to Unicode NFC"),
+    ):
+        if has_fault(lines) != has_fault(reference):
+            odd, other = (
+                (name, "the reference") if has_fault(lines) else (f"The reference of {test.name}", name)
+            )
+            output.warnings.append(f"{odd} {fault} and {other} does not, which lowers scores. {remedy}.")
+    return output
+
+
+def collect_outputs(
+    systems: Specs,
+    tests: Specs,
+    pair: str | None,
+    references: Sequence[Path],
+    keyphrases: Path | None,
+    encoding: str,
+    threads: int,
+) -> list[tuple[EvaluationSet, list[Output]]]:
+    """Each test set with every system's translation of it."""
+    specs = [fspath(test) for test in tests]
+    if not specs:
+        raise UserError("There is no test set. Give one with --test.")
+    if len(specs) > 1 and (references or keyphrases):
+        raise UserError(
+            "--reference and --keyphrases go with a single --test. Make each set a suite instead."
+        )
+    entrants = find_entrants([fspath(system) for system in systems], len(specs))
+    languages = choose_pair(pair, entrants, specs)
+    corpora = [open_corpus(spec, languages, encoding) for spec in specs]
+    names = distinct_names([corpus.name for corpus in corpora], [spec.split(",")[0] for spec in specs])
+    test_sets = [
+        read_evaluation_set(corpus, name, languages, references, keyphrases, encoding)
+        for corpus, name in zip(corpora, names, strict=True)
+    ]
+    # All files are read first, so that a wrong one is refused before anything is translated.
+    from_files = {
+        (number, entrant.name): _file_output(entrant.name, entrant.paths[number], test, encoding)
+        for number, test in enumerate(test_sets)
+        for entrant in entrants
+        if not entrant.manifest
+    }
+    collected = []
+    for number, (corpus, test) in enumerate(zip(corpora, test_sets, strict=True)):
+        outputs = [
+            system_output(entrant.name, entrant.paths[0], entrant.manifest, corpus, test, threads)
+            if entrant.manifest
+            else from_files[number, entrant.name]
+            for entrant in entrants
+        ]
+        for warning in (warning for output in outputs for warning in output.warnings):
+            log.warning("%s", warning)
+        collected.append((test, outputs))
+    return collected
+
+
+def evaluate(
+    systems: Specs,
+    tests: Specs,
+    *,
+    pair: str | None = None,
+    metrics: Sequence[str] = DETAILED,
+    references: Sequence[Path] = (),
+    keyphrases: Path | None = None,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> list[Evaluation]:
+    """Score each system on each test set, and return an evaluation per test set.
+
+    A system is a folder, or output files joined by commas, one for each test set; `NAME=` in front names it.
+    A test set is any corpus or suite. `references` are files of further references. `keyphrases` has a phrase
+    on each line; without it, the suite's are used, or else phrases are extracted from the reference.
+    """
+    chosen, threads = choose_metrics(metrics), thread_count(threads)
+    collected = collect_outputs(systems, tests, pair, references, keyphrases, encoding, threads)
+    return [Evaluation(test, outputs, chosen, threads) for test, outputs in collected]

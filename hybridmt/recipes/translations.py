@@ -1,0 +1,91 @@
+"""A system's translation of a test set: made once, timed, and checked for having seen the answers."""
+
+import functools
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+import hybridmt
+from hybridmt.core.arrays import load_array
+from hybridmt.core.manifest import MANIFEST, Manifest
+from hybridmt.corpora.corpus import Corpus
+from hybridmt.corpora.fingerprints import fingerprints
+from hybridmt.evaluation.inputs import Cost, EvaluationSet, Output
+from hybridmt.evaluation.keyphrases.words import WORD
+from hybridmt.runtime.files import digest_file
+from hybridmt.runtime.progress import log
+from hybridmt.runtime.steps import StepCache
+
+_RESULT = "translation.json"
+_WARM_UP_LINES = 4
+# A few short sentences, such as "Thank you.", are in any large corpus by chance.
+_HARMLESS_OVERLAP = 0.01
+
+
+@functools.cache
+def _code_digest() -> str:
+    """Changes with any upgrade or edit of hybridmt, whether or not its version number does."""
+    sources = sorted(Path(hybridmt.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(" ".join([version("hybridmt"), *map(digest_file, sources)]).encode()).hexdigest()
+
+
+def _translate(system_folder: Path, source: Sequence[str], threads: int, folder: Path) -> None:
+    system = hybridmt.load(system_folder, threads=threads)
+    # Untimed, so that compiling or loading kernels does not count as translating.
+    system.translate([line for line in source if line.strip()][:_WARM_UP_LINES])
+    start = time.perf_counter()
+    lines = system.translate(source)
+    result = {"lines": lines, "seconds": time.perf_counter() - start, "threads": threads}
+    (folder / _RESULT).write_text(json.dumps(result), encoding="utf-8")
+
+
+def _exposure(folder: Path, manifest: Manifest, corpus: Corpus, test: EvaluationSet) -> list[str]:
+    """The ways in which the system met this test set before, each as the end of a sentence about it."""
+    found = []
+    sentences = fingerprints(line for line in test.source if line.strip())
+    for file, verb in (("seen.npy", "trained"), ("tuned_on.npy", "tuned")):
+        known = load_array(folder / file) if file in manifest.files else ()
+        if len(known):
+            places = np.minimum(np.searchsorted(known, sentences), len(known) - 1)
+            overlap = np.count_nonzero(known[places] == sentences)
+            if overlap > _HARMLESS_OVERLAP * len(sentences):
+                found.append(
+                    f"was {verb} on {overlap:,} of the {len(sentences):,} source sentences of {test.name}, "
+                    "so its scores there are too high."
+                )
+    if manifest.adapted:
+        targets = [record for record in manifest.data if record.role == "adapt"]
+        if corpus.digest() in {record.digest for record in targets}:
+            found.append(f"was adapted to {test.name}, so expect less of it on other text.")
+        elif not targets or any(record.lines == len(test.source) for record in targets):
+            found.append(f"was adapted to a test set that may be {test.name}.")
+    return found
+
+
+def system_output(
+    name: str, folder: Path, manifest: Manifest, corpus: Corpus, test: EvaluationSet, threads: int
+) -> Output:
+    def work(step_folder: Path) -> None:
+        log.info("Translating %s with %s.", test.name, name)
+        _translate(folder, test.source, threads, step_folder)
+
+    inputs = {
+        "system": {file: digest_file(folder / file) for file in [MANIFEST, *manifest.files]},
+        "code": _code_digest(),
+        "source": hashlib.sha256(json.dumps(list(test.source)).encode()).hexdigest(),
+    }
+    step = StepCache().run("translate", 1, inputs, work)
+    result = json.loads((step.folder / _RESULT).read_text(encoding="utf-8"))
+    cost = Cost(
+        build_seconds=sum(manifest.stage_seconds.values()),
+        size_bytes=sum(manifest.files.values()),
+        words_per_second=sum(len(WORD.findall(line)) for line in test.source) / result["seconds"],
+        threads=result["threads"],
+    )
+    warnings = [f"{name} {ending}" for ending in _exposure(folder, manifest, corpus, test)]
+    return Output(name, result["lines"], cost, warnings)
