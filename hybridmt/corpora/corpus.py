@@ -10,8 +10,10 @@ from typing import Protocol
 
 from hybridmt.corpora.lines import read_lines, require_equal_lengths
 from hybridmt.corpora.named import named_files
+from hybridmt.corpora.suites import find_suite, shipped_suites
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import digest_file
+from hybridmt.runtime.progress import log
 from hybridmt.text.languages import LANGUAGE_TAG, Pair, language_code, language_tag
 
 _COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
@@ -122,9 +124,13 @@ def _two_files(spec: str) -> list[Path]:
 
 
 def open_corpus(spec: str, pair: Pair, encoding: str = "utf-8") -> Corpus:
-    """Find the corpus that `spec` means: a prefix, `SOURCE,TARGET`, or a name such as `wmt19`."""
+    """Find the corpus that `spec` means: a prefix, `SOURCE,TARGET`, a suite, or a name such as `wmt19`."""
     prefix = Path(spec.removesuffix(".")).expanduser()  # tab completion stops after the dot
     sides = _files_by_language(prefix, pair)
+    if not all(sides) and (suite := find_suite(spec, pair, encoding)):
+        return suite
+    if spec.lower() in shipped_suites():
+        log.warning("%s means the files %s and %s here, not the suite.", spec, sides[0][0], sides[1][0])
     if any(sides):
         paths = [_only_file(prefix, language, found) for language, found in zip(pair, sides, strict=True)]
         return LineFiles(prefix.name, paths, encoding)
@@ -140,5 +146,5 @@ def open_corpus(spec: str, pair: Pair, encoding: str = "utf-8") -> Corpus:
         )
     raise UserError(
         f"Found neither {prefix}.{pair.source} and {prefix}.{pair.target} nor a corpus named {spec}. "
-        "Give a prefix, SOURCE,TARGET or a name such as multi30k:train or wmt19."
+        "Give a prefix, SOURCE,TARGET or a name such as multi30k:train, wmt19 or prussian."
     )

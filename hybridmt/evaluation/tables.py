@@ -69,14 +69,15 @@ def _print_categories(printer: _Printer, result: Evaluation, rows: Sequence[Row]
         )
 
 
-def _print_signatures(printer: _Printer, result: Evaluation, row: Row) -> None:
-    for metric in [metric for metric in result.metrics if not metric.order] or result.metrics:
-        printer.line(f"{metric.label}: {row['signatures'][metric.name]}", "dim")
-    if "keyphrase_coverage" in row:
-        printer.line(
-            f"The key phrases cover {row['keyphrase_coverage']:.0%} of the reference's words.", "dim"
-        )
-    printer.line()
+def _print_signatures(printer: _Printer, results: Sequence[Evaluation]) -> None:
+    notes = []
+    for result in results:
+        for metric in [metric for metric in result.metrics if not metric.order] or result.metrics:
+            note = f"{metric.label}: {result.scorer.signature(metric)}"
+            if metric.name == "keyphrase_f1":
+                note += f", covering {result.test.keyphrases.covered_share():.0%} of {result.test.name}"
+            notes.append(note)
+    printer.line("\n".join(dict.fromkeys(notes)), "dim")
 
 
 def print_evaluations(results: Sequence[Evaluation]) -> None:
@@ -86,7 +87,7 @@ def print_evaluations(results: Sequence[Evaluation]) -> None:
         printer.heading(result)
         _print_scores(printer, rows, result.metrics)
         _print_categories(printer, result, rows)
-        _print_signatures(printer, result, rows[0])
+    _print_signatures(printer, results)
 
 
 def _with_interval(row: Row, metric: Metric) -> str:
@@ -109,10 +110,6 @@ def _print_contrasts(printer: _Printer, result: Comparison, rows: Sequence[Row])
             ["System", *(metric.label for metric in others)],
             ([row["name"], *(_with_interval(row, metric) for metric in others)] for row in rows),
         )
-    printer.line(
-        f"± is half the 95% interval. p, and * for p < {SIGNIFICANT}, are against {rows[0]['name']}.", "dim"
-    )
-    printer.line()
 
 
 def _print_costs(printer: _Printer, result: Comparison) -> None:
@@ -139,7 +136,12 @@ def print_comparisons(results: Sequence[Comparison]) -> None:
         _print_contrasts(printer, result, rows)
         _print_categories(printer, result, rows)
         _print_costs(printer, result)
-        _print_signatures(printer, result, rows[0])
+    baseline = results[0].outputs[0].name
+    printer.line(
+        f"± is half the 95% interval. p, and * for p < {SIGNIFICANT}, are against {baseline}.", "dim"
+    )
+    _print_signatures(printer, results)
+    printer.line()
     metric = results[0].metrics[0]
     if len(results) > 1:
         columns = [

@@ -11,16 +11,26 @@ function drawCosts() {
   const costed = range(systems.length).filter((system) => systems[system].cost);
   const threads = [...new Set(costed.map((system) => systems[system].cost.threads))];
   const files = systems.length - costed.length;
-  fill("cost-note",
-    costed.length > 0 && `${currentMetric().label} with its 95% interval. Speed leaves out loading, `
-      + `and was measured on ${threads.map((count) => plural(count, "thread")).join(" or ")}. `,
-    files > 0 && "A file of translations does not say what it cost, so only hybridmt's own systems appear here.",
+  fill(
+    "cost-note",
+    costed.length > 0 &&
+      `${currentMetric().label} with its 95% interval. Speed leaves out loading, ` +
+        `and was measured on ${threads.map((count) => plural(count, "thread")).join(" or ")}. `,
+    files > 0 &&
+      "A file of translations does not say what it cost, so only hybridmt's own systems appear here.",
   );
   const charts = costed.length ? COSTS : [];
   const boxes = charts.map(() => html("div"));
-  fill("cost-charts", charts.map(([name], index) => html("figure", {}, html("figcaption", {}, name), boxes[index])));
+  fill(
+    "cost-charts",
+    charts.map(([name], index) => html("figure", {}, html("figcaption", {}, name), boxes[index])),
+  );
   charts.forEach(([, unit, read], index) => {
-    drawScatterPlot(boxes[index], new Map(costed.map((system) => [system, read(systems[system].cost)])), unit);
+    drawScatterPlot(
+      boxes[index],
+      new Map(costed.map((system) => [system, read(systems[system].cost)])),
+      unit,
+    );
   });
 }
 
@@ -34,13 +44,18 @@ function categoryMatrix() {
     return shadedCell("good", share, formatScore(metric, score));
   };
   const rows = labels.map((category, index) =>
-    html("tr", {},
-      html("th", { scope: "row" },
+    html(
+      "tr",
+      {},
+      html(
+        "th",
+        { scope: "row" },
         html("button", { class: "link", click: () => showSentences(null, category) }, category),
-        html("small", {}, ` ${formatCount(sizes[index])} ${unit}`),
+        html("small", {}, ` · ${formatCount(sizes[index])} ${unit}`),
       ),
       systems.map((system) => cell(scores[index][system])),
-    ));
+    ),
+  );
   const heading = html("h3", {}, `${metric.label} by category`);
   return [heading, html("div", { class: "scroll" }, matrix("Category", systems, rows))];
 }
@@ -48,7 +63,8 @@ function categoryMatrix() {
 function drawAccuracy() {
   const { test } = state;
   const others = test.systems.length - focused().length;
-  fill("legend",
+  fill(
+    "legend",
     focused().map((system) => html("span", {}, systemLabel(system))),
     others > 0 && html("span", { class: "note" }, `${plural(others, "other")} in grey`),
   );

@@ -11,7 +11,8 @@ function niceTicks(values, count) {
   return range(steps + 1).map((index) => Number(((first + index) * step).toPrecision(10)));
 }
 
-const scale = (ticks, from, to) => (value) => from + ((to - from) * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
+const scale = (ticks, from, to) => (value) =>
+  from + ((to - from) * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
 const label = (x, y, text, style = "", anchor = "middle") =>
   svg("text", { x, y, class: style, "text-anchor": anchor }, text);
 
@@ -36,7 +37,9 @@ function chartFrame(box, values, title) {
 const paintingOrder = (systems) => descending(systems, (system) => roleOf(system) === "other");
 
 function drawLineChart(box, { labels, sizes, scores }, title) {
-  const { y, width, add } = chartFrame(box, scores.flat(), title);
+  const [low, high] = [Math.min(...scores.flat()), Math.max(...scores.flat())];
+  const roomForLabels = Math.max(low - (high - low) / 12, 0);
+  const { y, width, add } = chartFrame(box, [roomForLabels, high], title);
   const x = (group) => CHART.left + ((width - CHART.left) * (group + 0.5)) / labels.length;
   add(labels.map((text, group) => label(x(group), CHART.bottom + 22, text)));
   add(sizes.map((size, group) => label(x(group), CHART.bottom + 37, `(${formatCount(size)})`, "size")));
@@ -49,7 +52,15 @@ function drawLineChart(box, { labels, sizes, scores }, title) {
       return [svg("circle", { cx, cy, r: 4.5 }), label(cx, cy + (above ? -9 : 17), own.toFixed(1), "value")];
     });
     const line = svg("polyline", { points: points.join(" "), class: "series" });
-    add(svg("g", { class: role }, svg("title", {}, state.test.systems[system].name), line, role !== "other" && values));
+    add(
+      svg(
+        "g",
+        { class: role },
+        svg("title", {}, state.test.systems[system].name),
+        line,
+        role !== "other" && values,
+      ),
+    );
   }
 }
 
@@ -57,7 +68,11 @@ function drawLineChart(box, { labels, sizes, scores }, title) {
 function drawScatterPlot(box, costs, title) {
   const metric = currentMetric();
   const systems = [...costs.keys()];
-  const { y, width, add } = chartFrame(box, systems.flatMap((system) => metric.intervals[system]), title);
+  const { y, width, add } = chartFrame(
+    box,
+    systems.flatMap((system) => metric.intervals[system]),
+    title,
+  );
   const ticks = niceTicks([0, 1.05 * Math.max(...costs.values())], 4);
   const x = scale(ticks, CHART.left + 8, width - 16);
   add(ticks.map((tick) => label(x(tick), CHART.bottom + 22, formatCount(tick))));
@@ -68,14 +83,25 @@ function drawScatterPlot(box, costs, title) {
     const { name } = state.test.systems[system];
     const toLeft = cx > width / 2;
     let baseline = cy + 4;
-    while (taken.some(([left, top]) => Math.abs(left - cx) < 150 && Math.abs(top - baseline) < 13)) baseline += 13;
+    while (taken.some(([left, top]) => Math.abs(left - cx) < 150 && Math.abs(top - baseline) < 13))
+      baseline += 13;
     taken.push([cx, baseline]);
     const cost = costs.get(system).toLocaleString("en", { maximumSignificantDigits: 3 });
-    add(svg("g", { class: roleOf(system) },
-      svg("title", {}, `${name}: ${cost}, ${metric.label} ${formatScore(metric, metric.scores[system])}`),
-      svg("line", { x1: cx, x2: cx, y1, y2, class: "whisker" }),
-      svg("circle", { cx, cy, r: 6 }),
-      label(cx + (toLeft ? -10 : 10), baseline, name.length > 20 ? `…${name.slice(-19)}` : name, "value", toLeft ? "end" : "start"),
-    ));
+    add(
+      svg(
+        "g",
+        { class: roleOf(system) },
+        svg("title", {}, `${name}: ${cost}, ${metric.label} ${formatScore(metric, metric.scores[system])}`),
+        svg("line", { x1: cx, x2: cx, y1, y2, class: "whisker" }),
+        svg("circle", { cx, cy, r: 6 }),
+        label(
+          cx + (toLeft ? -10 : 10),
+          baseline,
+          name.length > 20 ? `…${name.slice(-19)}` : name,
+          "value",
+          toLeft ? "end" : "start",
+        ),
+      ),
+    );
   }
 }

@@ -2,7 +2,7 @@
 
 const tests = JSON.parse(document.getElementById("data").textContent);
 
-// `a` and `b` number the two systems in focus. `only` narrows the sentences to { label, numbers }.
+// `a` and `b` number the two systems in focus. `only` narrows the sentences to { text, numbers }.
 const state = { test: tests[0], metric: 0, a: 0, b: 0, order: 2, only: null };
 
 const byId = (id) => document.getElementById(id);
@@ -12,7 +12,10 @@ const formatCount = (number) => number.toLocaleString("en");
 const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
 const descending = (items, key) =>
-  items.map((item) => [key(item), item]).sort((x, y) => y[0] - x[0]).map(([, item]) => item);
+  items
+    .map((item) => [key(item), item])
+    .sort((x, y) => y[0] - x[0])
+    .map(([, item]) => item);
 
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -31,12 +34,16 @@ const fill = (id, ...children) => byId(id).replaceChildren(...present(children))
 const currentMetric = () => state.test.metrics[state.metric];
 const roleOf = (system) => (system === state.a ? "a" : system === state.b ? "b" : "other");
 const focused = () => [...new Set([state.a, state.b])];
-const ranking = (metric = currentMetric()) => descending(range(metric.gaps.length), (system) => -metric.gaps[system]);
+const ranking = (metric = currentMetric()) =>
+  descending(range(metric.gaps.length), (system) => -metric.gaps[system]);
 
 function systemLabel(system) {
   const role = roleOf(system);
   const { name } = state.test.systems[system];
-  return [role !== "other" && html("span", { class: `badge ${role}` }, role.toUpperCase()), html("bdi", {}, name)];
+  return [
+    role !== "other" && html("span", { class: `badge ${role}` }, role.toUpperCase()),
+    html("bdi", {}, name),
+  ];
 }
 
 const nameBox = (system, style = "") =>
@@ -78,7 +85,12 @@ function paginate({ list, pager, items, size, noun, draw }, page = 0) {
     if (byId(list).getBoundingClientRect().top < 0) byId(list).scrollIntoView();
   };
   fill(list, shown.length ? draw(shown) : html("p", { class: "empty" }, `No ${noun} matches.`));
-  const place = items.length > size ? `${formatCount(first + 1)}–${formatCount(first + shown.length)} of ` : "";
+  const place =
+    items.length > size ? `${formatCount(first + 1)}–${formatCount(first + shown.length)} of ` : "";
   const buttons = [turn("Previous", -1, page > 0), turn("Next", 1, first + size < items.length)];
-  fill(pager, html("span", { role: "status" }, place + plural(items.length, noun)), items.length > size && buttons);
+  fill(
+    pager,
+    html("span", { role: "status" }, place + plural(items.length, noun)),
+    items.length > size && buttons,
+  );
 }

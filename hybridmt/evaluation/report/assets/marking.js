@@ -1,12 +1,17 @@
 // Marking a sentence: the words that differ from another, its key phrases, and what was searched for.
 
-const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
+const UNSPACED =
+  "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
 const LETTERS = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+`;
 const TOKEN = new RegExp(`${LETTERS}(?:[-'’.,:/]${LETTERS})*|\\S\\p{M}*`, "gu");
 const MOST_CELLS = 4e6; // past this, a line is too long to align while someone waits
 
 function searchPattern(text) {
-  const literal = text.trim().normalize().replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replace(/\s+/g, " ");
+  const literal = text
+    .trim()
+    .normalize()
+    .replace(/[.*+?^${}()|[\]\\]/g, "\\$&")
+    .replace(/\s+/g, " ");
   return literal ? new RegExp(literal, "giu") : null;
 }
 
@@ -19,11 +24,12 @@ function unshared(first, second) {
   const longest = range(first.length + 1).map(() => new Uint16Array(second.length + 1));
   for (let i = first.length - 1; i >= 0; i--) {
     for (let j = second.length - 1; j >= 0; j--) {
-      longest[i][j] = first[i] === second[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
+      longest[i][j] =
+        first[i] === second[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
     }
   }
   const flags = [first.map(() => true), second.map(() => true)];
-  for (let i = 0, j = 0; i < first.length && j < second.length; ) {
+  for (let i = 0, j = 0; i < first.length && j < second.length;) {
     if (first[i] === second[j]) flags[0][i++] = flags[1][j++] = false;
     else if (longest[i + 1][j] >= longest[i][j + 1]) i++;
     else j++;
@@ -50,7 +56,8 @@ function phraseSpans(line, matches) {
   const offsets = [0];
   for (const character of line) offsets.push(offsets.at(-1) + character.length);
   return matches.flatMap(([, ...ends]) =>
-    range(ends.length / 2).map((piece) => [offsets[ends[2 * piece]], offsets[ends[2 * piece + 1]]]));
+    range(ends.length / 2).map((piece) => [offsets[ends[2 * piece]], offsets[ends[2 * piece + 1]]]),
+  );
 }
 
 function markedLine(line, { differs = [], matches = [], query, language }) {
@@ -58,7 +65,8 @@ function markedLine(line, { differs = [], matches = [], query, language }) {
   const layers = Object.entries({ differs, key: phraseSpans(line, matches), found });
   const marks = new Uint8Array(line.length);
   layers.forEach(([, spans], layer) => {
-    for (const [start, end] of spans) for (let place = start; place < end; place++) marks[place] |= 1 << layer;
+    for (const [start, end] of spans)
+      for (let place = start; place < end; place++) marks[place] |= 1 << layer;
   });
   const pieces = [];
   for (let start = 0, end = 1; start < line.length; end++) {

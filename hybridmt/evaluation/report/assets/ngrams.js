@@ -26,24 +26,29 @@ function ngramTallies(order) {
   return [...tallies.values()];
 }
 
-function gainList(tallies, own, rival) {
-  const lead = (tally) => tally[own] - tally[rival];
-  // 9 against 0 says more about two systems than 242 against 228 does.
-  const top = descending(tallies.filter((tally) => lead(tally) > 0), (tally) => lead(tally) ** 2 / (tally.a + tally.b));
-  const shown = top.slice(0, NGRAMS_SHOWN);
-  const longest = Math.max(...shown.map((tally) => tally[own]));
-  const bar = (role, count) => html("div", { class: `bar ${role}`, style: `width: ${(100 * count) / longest}%` });
+// 9 against 0 says more about two systems than 242 against 228 does.
+function mostOneSided(tallies, own, rival) {
+  const ahead = tallies.filter((tally) => tally[own] > tally[rival]);
+  return descending(ahead, ({ a, b }) => (a - b) ** 2 / (a + b)).slice(0, NGRAMS_SHOWN);
+}
+
+function gainList(shown, own, longest) {
+  const bar = (role, count) =>
+    html("div", { class: `bar ${role}`, style: `width: ${(100 * count) / longest}%` });
   const row = (tally) =>
-    html("tr", {},
-      html("th", { scope: "row" },
-        html("button", { class: "link", dir: "auto", click: () => showSentences({ label: tally.text, numbers: tally.numbers }) }, tally.text)),
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, sentenceLink(tally)),
       html("td", {}, bar("a", tally.a), bar("b", tally.b)),
       [tally.a, tally.b].map((count) => html("td", {}, formatCount(count))),
     );
   const headers = ["n-gram", "", "A", "B"].map((text) => html("th", {}, text));
-  return html("div", {},
+  return html(
+    "div",
+    {},
     html("h3", {}, systemLabel(state[own])),
-    top.length
+    shown.length
       ? table("gains", headers, shown.map(row))
       : html("p", { class: "empty" }, "It gets none more often than the other."),
   );
@@ -55,7 +60,10 @@ function drawNgrams() {
     state.order = index + 1;
     drawNgrams();
   });
-  if (state.a === state.b) return fill("ngram-lists", html("p", { class: "empty" }, "This needs two different systems."));
+  if (state.a === state.b)
+    return fill("ngram-lists", html("p", { class: "empty" }, "This needs two different systems."));
   const tallies = ngramTallies(state.order);
-  fill("ngram-lists", gainList(tallies, "a", "b"), gainList(tallies, "b", "a"));
+  const [ofA, ofB] = [mostOneSided(tallies, "a", "b"), mostOneSided(tallies, "b", "a")];
+  const longest = Math.max(...[...ofA, ...ofB].flatMap(({ a, b }) => [a, b]));
+  fill("ngram-lists", gainList(ofA, "a", longest), gainList(ofB, "b", longest));
 }
