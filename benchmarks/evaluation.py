@@ -81,7 +81,7 @@ def _keyphrases(name: str, reference: Path) -> tuple[Figures, list[str]]:
         f"keyphrases, {name}, phrases": len(phrases),
         f"keyphrases, {name}, share of words covered": KeyPhrases(
             list(read_lines(reference)), phrases
-        ).covered_share(),
+        ).covered_share,
     }
     return figures, phrases
 
@@ -90,7 +90,7 @@ def _overlap_with_paper(phrases: list[str], reference: Path) -> Figures:
     paper = list(read_lines(testsuite_folder() / "prussian" / "keyphrases.en"))
     our_words, paper_words = (set(WORD.findall(" ".join(listed))) for listed in (phrases, paper))
     return {
-        "Table 9, share of words covered": KeyPhrases(list(read_lines(reference)), paper).covered_share(),
+        "Table 9, share of words covered": KeyPhrases(list(read_lines(reference)), paper).covered_share,
         "Table 9, phrases found exactly": len(set(paper) & set(phrases)),
         "Table 9, phrases inside one of ours": sum(any(f" {p} " in f" {q} " for q in phrases) for p in paper),
         "Table 9, share of its distinct words in ours": len(our_words & paper_words) / len(paper_words),

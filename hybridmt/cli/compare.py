@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from hybridmt.cli import options
 from hybridmt.cli.evaluate import FILE, check_destinations, export, scoring_options
 
 _COUNT = click.IntRange(100, 100_000)
@@ -16,7 +15,7 @@ _COUNT = click.IntRange(100, 100_000)
 @click.option("--html", type=FILE, help="Write a self-contained report page.")
 @click.option("--samples", type=_COUNT, default=1_000, help="Resamples of the paired bootstrap.")
 @click.option("--trials", type=_COUNT, default=10_000, help="Trials of approximate randomisation.")
-@options.seed
+@click.option("--seed", type=click.IntRange(min=0), default=12345, help="The default is sacreBLEU's.")
 def compare(
     metrics: str | None,
     as_json: bool,

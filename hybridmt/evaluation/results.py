@@ -44,7 +44,7 @@ class Evaluation:
         test = self.test
         shared: Row = {"signatures": {metric.name: self.scorer.signature(metric) for metric in self.metrics}}
         if "keyphrase_f1" in self.scores:
-            shared = {"keyphrase_coverage": test.keyphrases.covered_share()} | shared
+            shared = {"keyphrase_coverage": test.keyphrases.covered_share} | shared
         plain = [metric for metric in self.metrics if not metric.order] or self.metrics
         categories = {name: self._measure(plain, rows) for name, rows in test.sentences_by_category().items()}
         measured, ratios = self._measure(self.metrics, slice(None)), self.scorer.length_ratios()
@@ -80,7 +80,7 @@ class Contrast(NamedTuple):
 class Resampling(NamedTuple):
     samples: int = 1_000  # of the bootstrap
     trials: int = 10_000  # of approximate randomisation
-    seed: int = 1
+    seed: int = 12345  # sacreBLEU's, so that the p-values are too
 
 
 class Comparison(Evaluation):
@@ -129,13 +129,19 @@ class Comparison(Evaluation):
         best = contrast.best
         if len(names) == 1:
             return f"{names[0]} scores {self.scores[metric.name][0]:.{metric.decimals}f} {metric.label}."
-        opening = f"{names[best]} has the best {metric.label}"
+        # The bootstrap alone would call too many leads real, so randomisation has to agree with it.
+        order = np.argsort(contrast.gaps, kind="stable").tolist()
+        statistics = [self.scorer.statistics(metric)[output] for output in order]
+        randomised = randomisation_p_values(
+            statistics, metric.formula, self.resampling.trials, self.resampling.seed
+        )
         rivals = [
             names[other]
-            for other in np.argsort(contrast.gaps, kind="stable")
-            if other != best and contrast.bootstrap_p[best][other] >= SIGNIFICANT
+            for other, p in zip(order[1:], randomised[1:], strict=True)
+            if max(p, contrast.bootstrap_p[best][other]) >= SIGNIFICANT
         ]
+        opening = f"{names[best]} has the best {metric.label}"
         if not rivals:
-            return f"{opening}, and its lead is significant (paired bootstrap, p < {SIGNIFICANT})."
+            return f"{opening}, and its lead is significant (p < {SIGNIFICANT} in both tests)."
         listed = " and ".join(rivals) if len(rivals) <= 2 else f"{len(rivals)} others"
-        return f"{opening}, but its lead over {listed} could be chance (paired bootstrap, p ≥ {SIGNIFICANT})."
+        return f"{opening}, but its lead over {listed} could be chance (p ≥ {SIGNIFICANT})."

@@ -25,7 +25,8 @@ def _weighted_sums(statistics: np.ndarray, samples: int, seed: int, *, bootstrap
     columns = statistics.transpose(1, 0, 2).reshape(sentences, -1).astype(np.float64)
     random = np.random.default_rng(seed)
     sums = []
-    for block in shard_ranges(samples, max(_DRAWS_AT_ONCE // sentences, 1)):
+    # numpy tosses 32 coins at once. Blocks of a multiple of that draw what sacreBLEU does in one call.
+    for block in shard_ranges(samples, 32 * max(_DRAWS_AT_ONCE // (32 * sentences), 1)):
         shape = (len(block), sentences)
         weights: np.ndarray
         if bootstrap:

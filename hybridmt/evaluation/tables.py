@@ -75,7 +75,7 @@ def _print_signatures(printer: _Printer, results: Sequence[Evaluation]) -> None:
         for metric in [metric for metric in result.metrics if not metric.order] or result.metrics:
             note = f"{metric.label}: {result.scorer.signature(metric)}"
             if metric.name == "keyphrase_f1":
-                note += f", covering {result.test.keyphrases.covered_share():.0%} of {result.test.name}"
+                note += f", covering {result.test.keyphrases.covered_share:.0%} of {result.test.name}"
             notes.append(note)
     printer.line("\n".join(dict.fromkeys(notes)), "dim")
 

@@ -1,6 +1,5 @@
 """Scoring systems, and files of translations, on test sets."""
 
-import unicodedata
 from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
@@ -16,6 +15,7 @@ from hybridmt.recipes.translations import system_output
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
+from hybridmt.text.normalizing import normalize
 
 Specs = Sequence[str | PathLike[str]]
 
@@ -24,8 +24,8 @@ def _looks_tokenised(lines: Sequence[str]) -> bool:
     return sum(line.endswith(" .") for line in lines) > max(len(lines) / 4, 2)
 
 
-def _has_decomposed_accents(lines: Sequence[str]) -> bool:
-    return sum(not unicodedata.is_normalized("NFC", line) for line in lines) > len(lines) / 100
+def _has_hidden_differences(lines: Sequence[str]) -> bool:
+    return sum(normalize(line) != " ".join(line.split()) for line in lines) > len(lines) / 100
 
 
 def _file_output(name: str, path: Path, test: EvaluationSet, encoding: str) -> Output:
@@ -35,7 +35,11 @@ def _file_output(name: str, path: Path, test: EvaluationSet, encoding: str) -> O
     # Files are scored as they stand, as sacreBLEU scores them, so these faults cost points.
     for has_fault, fault, remedy in (
         (_looks_tokenised, "looks tokenised", "Detokenise it"),
-        (_has_decomposed_accents, "has decomposed accents", "Convert it to Unicode NFC"),
+        (
+            _has_hidden_differences,
+            "has decomposed accents or invisible characters",
+            "Save it as plain NFC text",
+        ),
     ):
         if has_fault(lines) != has_fault(reference):
             odd, other = (

@@ -17,6 +17,6 @@ def keyphrases(reference: Path, language: str, *, encoding: str = "utf-8") -> li
         raise UserError(
             f"{reference} has no words to make key phrases of. Give a file of reference sentences."
         )
-    covered = KeyPhrases(lines, phrases).covered_share()
+    covered = KeyPhrases(lines, phrases).covered_share
     log.info("%s key phrases cover %.0f%% of the reference's words.", f"{len(phrases):,}", 100 * covered)
     return phrases

@@ -90,7 +90,7 @@ def test_a_sentences_own_phrases_count_there_only():
 
 
 def test_overlapping_phrases_cover_a_word_once_and_gaps_cover_none():
-    assert KeyPhrases(["a b c d e"], ["a b", "b .*? d"]).covered_share() == 3 / 5
+    assert KeyPhrases(["a b c d e"], ["a b", "b .*? d"]).covered_share == 3 / 5
 
 
 def test_the_programme_is_the_papers():

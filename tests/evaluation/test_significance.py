@@ -29,18 +29,19 @@ def compare(outputs, metrics=("bleu",), **resampling):
 
 
 @pytest.mark.parametrize(("kind", "key"), [("bs", "p_value"), ("ar", "p_value_ar")])
-def test_p_values_and_intervals_agree_with_sacrebleu(kind, key):
+def test_p_values_and_intervals_agree_with_sacrebleu(kind, key, monkeypatch):
+    monkeypatch.setattr("hybridmt.evaluation.significance._DRAWS_AT_ONCE", 10_000)  # several blocks
     outputs = [damaged(0.2, 1), damaged(0.2, 2), damaged(0.22, 3), damaged(0.4, 4)]
     test = PairedTest(
         list(zip("abcd", outputs, strict=True)), {"BLEU": BLEU()}, [REFERENCE], kind, n_samples=3000
     )
     theirs = test()[1]["BLEU"][1:]
-    ours = compare(outputs, samples=3000).rows()[1:]
+    ours = compare(outputs, samples=3000, trials=3000).rows()[1:]
     assert min(result.p_value for result in theirs) < 0.001 < 0.05 < max(result.p_value for result in theirs)
     for row, result in zip(ours, theirs, strict=True):
-        assert row[key] == pytest.approx(result.p_value, abs=0.04)  # three standard errors
+        assert row[key] == pytest.approx(result.p_value, abs=0.001)
         if kind == "bs":
-            assert (row["bleu_high"] - row["bleu_low"]) / 2 == pytest.approx(result.ci, rel=0.1)
+            assert (row["bleu_high"] - row["bleu_low"]) / 2 == pytest.approx(result.ci, rel=0.01)
 
 
 def test_randomisation_approaches_the_exact_test_with_its_ties():
@@ -60,6 +61,14 @@ def test_the_seed_fixes_the_result_and_other_systems_do_not_change_it():
     outputs = [damaged(0.2, 1), damaged(0.2, 2), damaged(0.5, 3)]
     p = compare(outputs[:2]).rows()[1]["p_value"]
     assert p == compare(outputs).rows()[1]["p_value"] != compare(outputs, seed=2).rows()[1]["p_value"]
+
+
+def test_a_lead_is_called_significant_only_if_both_tests_say_so():
+    few_changed = [*REFERENCE[:4], *damaged(0.9, 1)[4:]]  # four coin tosses cannot give p below 1/8
+    result = compare([damaged(0.9, 1), few_changed], ["chrf"])
+    assert result.rows()[1]["chrf_p"] < 0.05 < result.rows()[1]["chrf_p_ar"]
+    assert "could be chance" in result.verdict(result.metrics[0])
+    assert "is significant" in compare([damaged(0.9, 1), REFERENCE], ["chrf"]).verdict(result.metrics[0])
 
 
 def test_the_best_ter_is_the_lowest_and_the_verdict_names_close_rivals():

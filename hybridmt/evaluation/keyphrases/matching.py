@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -108,6 +109,7 @@ class KeyPhrases:
         """Per sentence: the matches, and the occurrences in the reference."""
         return np.column_stack([[len(matches) for matches in self.find(lines)], self._totals])
 
+    @cached_property
     def covered_share(self) -> float:
         """The share of the reference's words that are literally part of a phrase, each counted once."""
         covered = words = 0

@@ -43,4 +43,5 @@ def function_words(language: str) -> frozenset[str]:
 
 
 def is_word_boundary(text: str, position: int) -> bool:
-    return position == 0 or not _TWO_LETTERS.match(text, position - 1)
+    beside_space = position == 0 or " " in text[position - 1 : position + 1]  # as it mostly is
+    return beside_space or not _TWO_LETTERS.match(text, position - 1)

@@ -102,7 +102,7 @@ def _describe(result: Comparison) -> dict[str, Any]:
         ],
         "phrases": test.keyphrases.phrases,
         "phrases_extracted": not test.given_keyphrases,
-        "phrase_coverage": test.keyphrases.covered_share(),
+        "phrase_coverage": test.keyphrases.covered_share,
     }
 
 
