@@ -16,3 +16,14 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HYBRIDMT_CACHE", str(tmp_path_factory.mktemp("steps")))
     log.handlers, log.propagate = [], True
     log.setLevel(logging.INFO)
+
+
+@pytest.fixture(scope="session")
+def sample_system(tmp_path_factory):
+    """The folder of a system built on the bundled sample. Tests must not change it."""
+    from hybridmt.recipes.smt_build import build_smt
+
+    folder = tmp_path_factory.mktemp("sample")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HYBRIDMT_CACHE", str(folder / "steps"))
+        return build_smt("de-en", out=folder / "system").folder

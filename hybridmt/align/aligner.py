@@ -35,7 +35,7 @@ class AlignmentSettings:
 
 ACCURATE = AlignmentSettings()
 # For phrase extraction, where every unlinked word multiplies the phrase pairs around it.
-DENSE = AlignmentSettings(link_threshold=0.2, null_weight=1e-4)
+DENSE = AlignmentSettings(link_threshold=0.05, null_weight=0.01)
 
 
 def alignable(source: Ragged, target: Ragged) -> np.ndarray:

@@ -19,18 +19,28 @@ def lm() -> None:
 @lm.command()
 @click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
 @click.option("--order", type=click.IntRange(1, 6), default=6, help="The longest n-gram.")
-@click.option("--out", required=True, type=options.NEW_FILE, help="The ARPA file; .gz and the like compress it.")
+@click.option(
+    "--out", required=True, type=options.NEW_FILE, help="The ARPA file; .gz and the like compress it."
+)
 @_language
 @options.tokenized
 @options.encoding
 @options.threads
 def train(
-    files: tuple[Path, ...], order: int, out: Path, lang: str, tokenized: bool, encoding: str, threads: int | None
+    files: tuple[Path, ...],
+    order: int,
+    out: Path,
+    lang: str,
+    tokenized: bool,
+    encoding: str,
+    threads: int | None,
 ) -> None:
     """Estimate a modified Kneser-Ney model from text."""
     from hybridmt.recipes.lm import train_lm
 
-    sizes = train_lm(files, out, order=order, language=None if tokenized else lang, encoding=encoding, threads=threads)
+    sizes = train_lm(
+        files, out, order=order, language=None if tokenized else lang, encoding=encoding, threads=threads
+    )
     log.info("Wrote %s n-grams to %s.", f"{sum(sizes):,}", out)
 
 
@@ -51,4 +61,9 @@ def score(model: Path, file: Path, lang: str, tokenized: bool, encoding: str, th
     scores = score_lm(model, file, language=None if tokenized else lang, encoding=encoding, threads=threads)
     sys.stdout.writelines(f"{log_prob:.6f}\n" for log_prob in scores.log_probs.tolist())
     sys.stdout.flush()
-    log.info("Perplexity %.2f over %d tokens, %d of them unknown.", scores.perplexity, scores.tokens, scores.unknown)
+    log.info(
+        "Perplexity %.2f over %d tokens, %d of them unknown.",
+        scores.perplexity,
+        scores.tokens,
+        scores.unknown,
+    )

@@ -1,5 +1,7 @@
 """The `hybridmt` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -44,6 +46,9 @@ def main(quiet: bool) -> None:
     """Build, tune and compare machine translation systems from your own data."""
     sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
     report_to_stderr(quiet=quiet)
+    # Searching numba's many objects for cycles, at import and again at exit, is a third of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 main.add_command(align)

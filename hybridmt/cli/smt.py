@@ -16,11 +16,19 @@ def smt() -> None:
 
 @smt.command()
 @options.pair
-@click.option("--train", multiple=True, metavar="CORPUS", help="Training pairs.  [default: the bundled sample]")
-@click.option("--dev", multiple=True, metavar="CORPUS", help="Pairs to tune on.  [default: held out of --train]")
+@click.option(
+    "--train", multiple=True, metavar="CORPUS", help="Training pairs.  [default: the bundled sample]"
+)
+@click.option(
+    "--dev", multiple=True, metavar="CORPUS", help="Pairs to tune on.  [default: held out of --train]"
+)
 @click.option("--test", multiple=True, metavar="CORPUS", help="Pairs to score the system on.")
-@click.option("--mono", multiple=True, type=options.EXISTING_FILE, help="More target text for the language model.")
-@click.option("--out", type=click.Path(path_type=Path), help="The system folder.  [default: systems/smt-PAIR]")
+@click.option(
+    "--mono", multiple=True, type=options.EXISTING_FILE, help="More target text for the language model."
+)
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="The system folder.  [default: systems/smt-PAIR]"
+)
 @click.option("--dev-size", type=int, help="Tune on a sample of this many dev pairs.  [default: 5000]")
 @click.option("--max-length", type=int, help="Drop training pairs with more tokens.  [default: 126]")
 @click.option("--split-hyphens/--keep-hyphens", default=True, help="Whether hyphenated words are split.")
@@ -29,7 +37,9 @@ def smt() -> None:
 @click.option("--tune-iterations", type=int, help="Stop tuning after this many at the latest.  [default: 21]")
 @click.option("--pop-limit", type=int, help="Hypotheses kept per stack.  [default: 200]")
 @click.option("--distortion-limit", type=int, help="The longest jump in the source.  [default: 6]")
-@click.option("--mbr-size", type=int, help="Hypotheses that MBR chooses among; 1 turns it off.  [default: 200]")
+@click.option(
+    "--mbr-size", type=int, help="Hypotheses that MBR chooses among; 1 turns it off.  [default: 200]"
+)
 @options.seed
 @options.encoding
 @options.threads
@@ -64,5 +74,7 @@ def build(
     except ValidationError as error:
         fault = error.errors()[0]
         raise UserError(f"--{str(fault['loc'][-1]).replace('_', '-')}: {fault['msg']}.") from error
-    report = build_smt(pair, train, dev, test, mono, out=out, settings=settings, encoding=encoding, threads=threads)
+    report = build_smt(
+        pair, train, dev, test, mono, out=out, settings=settings, encoding=encoding, threads=threads
+    )
     click.echo("\n".join(build_summary(report)))

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 @click.argument("system", type=click.Path(path_type=Path))
 @click.option("-i", "--input", "source", type=options.EXISTING_FILE, help="The text.  [default: stdin]")
 @click.option("-o", "--output", type=options.NEW_FILE, help="Where the translation goes.  [default: stdout]")
-@click.option("--nbest", type=click.IntRange(min=1), metavar="N", help="Print up to N translations of each line.")
+@click.option(
+    "--nbest", type=click.IntRange(min=1), metavar="N", help="Print up to N translations of each line."
+)
 @click.option("--tokenized", is_flag=True, help="Read and write the system's own tokens.")
 @options.encoding
 @options.threads
@@ -46,7 +48,9 @@ def translate(
     if source and output and output.is_file() and output.samefile(source):
         raise hybridmt.UserError(f"{output} is the input too, and would be lost. Give -o another name.")
     loaded = hybridmt.load(system, threads=threads)
-    batches = file_batches(source, encoding) if source else stream_batches(sys.stdin.buffer, "The input", encoding)
+    batches = (
+        file_batches(source, encoding) if source else stream_batches(sys.stdin.buffer, "The input", encoding)
+    )
     with ExitStack() as stack:
         sink = stack.enter_context(writing_text(output)) if output else sys.stdout
         if output:
@@ -64,5 +68,7 @@ def translate(
 def _nbest_lines(lists: list[list[Candidate]], first: int) -> Iterator[str]:
     for number, candidates in enumerate(lists, start=first):
         for text, features, score in candidates:
-            values = " ".join(f"{name}= {' '.join(map('{:g}'.format, each))}" for name, each in features.items())
+            values = " ".join(
+                f"{name}= {' '.join(map('{:g}'.format, each))}" for name, each in features.items()
+            )
             yield f"{number} ||| {text} ||| {values} ||| {score:g}\n"

@@ -55,7 +55,9 @@ def read_manifest(folder: Path) -> Manifest:
     """The folder's manifest, once it is clear that this release can read the folder and that it is whole."""
     path = folder / MANIFEST
     if not path.is_file():
-        raise UserError(f"{folder} is not a system: it has no {MANIFEST}. Make one with `hybridmt smt build`.")
+        raise UserError(
+            f"{folder} is not a system: it has no {MANIFEST}. Make one with `hybridmt smt build`."
+        )
     try:
         fields = json.loads(path.read_text(encoding="utf-8-sig"))
         if fields["format_version"] > FORMAT_VERSION:

@@ -39,7 +39,9 @@ class Candidate(NamedTuple):
 class Engine(Protocol):
     """A decoder with a linear model, as tuning sees it."""
 
-    def nbest(self, sources: Sequence[Source], weights: Weights, size: int, effort: float = 1.0) -> NBestLists:
+    def nbest(
+        self, sources: Sequence[Source], weights: Weights, size: int, effort: float = 1.0
+    ) -> NBestLists:
         """Up to `size` distinct translations of each source, best first, and at least one.
 
         `effort` scales the beam: early tuning iterations need only a rough search.

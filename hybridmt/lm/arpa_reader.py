@@ -49,7 +49,9 @@ class _Reader:
                 levels.append(self._add_level(length, *map(np.concatenate, zip(*batches, strict=True))))
                 heading = b"\\end\\" if length == len(sizes) else b"\\%d-grams:" % (length + 1)
                 if next(self.lines, b"").strip() != heading:
-                    raise ValueError(f"{heading.decode()} does not follow the {size} {length}-grams it states")
+                    raise ValueError(
+                        f"{heading.decode()} does not follow the {size} {length}-grams it states"
+                    )
         offsets = offsets_of([len(log_probs) for log_probs, _ in levels])[1:]
         return NGrams(self.trie, offsets, *map(np.concatenate, zip(*levels, strict=True)))
 

@@ -42,8 +42,13 @@ def write_arpa(path: Path, ngrams: NGrams, vocabulary: Vocabulary, threads: int 
         file.writelines(b"ngram %d=%d\n" % (length, len(ngrams.level(length))) for length in lengths)
         for length in lengths:
             file.write(b"\n\\%d-grams:\n" % length)
-            shards = [ngrams.level(length)[s.start : s.stop] for s in shard_ranges(len(ngrams.level(length)), _SHARD_NGRAMS)]
-            for shard, text in zip(shards, thread_map(partial(_lines, ngrams, spellings, length), shards, threads), strict=True):
+            shards = [
+                ngrams.level(length)[s.start : s.stop]
+                for s in shard_ranges(len(ngrams.level(length)), _SHARD_NGRAMS)
+            ]
+            for shard, text in zip(
+                shards, thread_map(partial(_lines, ngrams, spellings, length), shards, threads), strict=True
+            ):
                 file.write(text.data)
                 advance(len(shard))
         file.write(b"\n\\end\\\n")

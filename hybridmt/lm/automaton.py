@@ -11,7 +11,7 @@ import numpy as np
 from hybridmt.corpora.ngrams import ROOT, unpack
 from hybridmt.lm.ngrams import NGrams
 from hybridmt.runtime.hashing import home_slot, mix, next_slot
-from hybridmt.runtime.kernels import inlined, kernel
+from hybridmt.runtime.kernels import inlined, int32, int64, kernel
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import END, START, UNKNOWN
 
@@ -38,7 +38,7 @@ def _follower_bit(word: int) -> int:
 @inlined
 def _slot_of(arcs: np.ndarray, state: int, word: int) -> int:
     """Where this arc is, or the free slot where it would go."""
-    slot = home_slot(mix(np.int64(state) << 32, word), len(arcs))
+    slot = home_slot(mix(int64(state) << 32, word), len(arcs))
     while arcs[slot]["state"] != NO_CONTEXT and (arcs[slot]["state"] != state or arcs[slot]["word"] != word):
         slot = next_slot(slot, len(arcs))
     return slot
@@ -71,7 +71,7 @@ def _add_arcs(model: LanguageModel, ngrams: NGrams, state_of: np.ndarray) -> Non
     """Enter the n-grams above unigrams. They come shortest first, so each can look up its own suffix."""
     for node in range(ngrams.level_offsets[1], len(state_of)):
         key = ngrams.trie.keys[node]
-        state, word = state_of[key >> 32], np.int32(key & 0xFFFFFFFF)
+        state, word = state_of[key >> 32], int32(key & 0xFFFFFFFF)
         _, next_state = advance(model, model.states[state]["shorter"], word)
         if state_of[node] != NO_CONTEXT:
             model.states[state_of[node]]["shorter"] = next_state
@@ -113,7 +113,7 @@ def _score_sentences(model: LanguageModel, sentences: Ragged, log_probs: np.ndar
         for position in range(sentences.offsets[sentence], sentences.offsets[sentence + 1]):
             log_prob, state = advance(model, state, sentences.values[position])
             log_probs[sentence] += log_prob
-        log_probs[sentence] += advance(model, state, np.int32(END))[0]
+        log_probs[sentence] += advance(model, state, int32(END))[0]
 
 
 def score_sentences(model: LanguageModel, sentences: Ragged) -> np.ndarray:

@@ -22,7 +22,9 @@ def score_with_kenlm(path: Path, sentences: Ragged, vocabulary: Vocabulary) -> t
     try:
         import kenlm
     except ImportError as error:
-        raise UserError(f"{path} is a KenLM binary. Run `pip install kenlm`, or give the ARPA file.") from error
+        raise UserError(
+            f"{path} is a KenLM binary. Run `pip install kenlm`, or give the ARPA file."
+        ) from error
     try:
         model = kenlm.Model(str(path))
     except OSError as error:

@@ -48,7 +48,9 @@ def estimate(sentences: Ragged, order: int) -> NGrams:
             _interpolate(levels[length - 1], counts, discounts, probs, backoffs, offsets[length - 1])
             advance(1)
     if fell_back:
-        log.info("Too little text for Kneser-Ney discounts of order %s: using fallback ones.", ", ".join(fell_back))
+        log.info(
+            "Too little text for Kneser-Ney discounts of order %s: using fallback ones.", ", ".join(fell_back)
+        )
     probs[_START_NODE] = backoffs[ROOT] = 1
     with np.errstate(divide="ignore"):  # a discount of 0 can leave nothing to back off with
         logs = [np.maximum(np.log10(values), -99) for values in (probs, backoffs)]

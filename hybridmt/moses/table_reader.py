@@ -36,7 +36,9 @@ def read_tables(
     reordering_rows = np.full(len(sources), NO_REORDERING, dtype=np.int32)
     if reordering_path:
         orientations = _Entries(reordering_path, source_vocabulary, target_vocabulary, width=2 * ORIENTATIONS)
-        keys = pack(source_trie.find(orientations.sources.ragged()), target_trie.find(orientations.targets.ragged()))
+        keys = pack(
+            source_trie.find(orientations.sources.ragged()), target_trie.find(orientations.targets.ragged())
+        )
         by_key = np.argsort(keys)
         found = find_sorted(keys[by_key], pack(sources, targets))
         # Pairs with equal scores share a row, which lets the decoder recombine more.

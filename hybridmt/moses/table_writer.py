@@ -27,7 +27,10 @@ def write_tables(
     pairs = table.pairs
     source_words, target_words = (list(map(escape, v.words)) for v in (source_vocabulary, target_vocabulary))
     sources = np.repeat(np.arange(len(table.offsets) - 1), np.diff(table.offsets))
-    source_totals, target_totals = np.bincount(sources, pairs.counts), np.bincount(pairs.targets, pairs.counts)
+    source_totals, target_totals = (
+        np.bincount(sources, pairs.counts),
+        np.bincount(pairs.targets, pairs.counts),
+    )
     link_texts = list(format_links(_by_target(table.link_sets)))
     with writing_text(phrase_path) as phrase_file, writing_text(reordering_path) as reordering_file:
         for batch in shard_ranges(len(sources), _BATCH_PAIRS):
@@ -43,7 +46,9 @@ def write_tables(
                 _numbers(np.exp(table.reordering[pairs.reordering[rows]], dtype=np.float64)),
                 strict=True,
             ):
-                phrase_file.write(f"{source} ||| {target} ||| {scores} ||| {link_texts[links]} ||| {counts} ||| |||\n")
+                phrase_file.write(
+                    f"{source} ||| {target} ||| {scores} ||| {link_texts[links]} ||| {counts} ||| |||\n"
+                )
                 if reordering_row != NO_REORDERING:
                     reordering_file.write(f"{source} ||| {target} ||| {reordering}\n")
 

@@ -12,7 +12,7 @@ from hybridmt.core.arrays import digest_arrays, load_struct, save_struct
 from hybridmt.corpora.corpus import open_corpus
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
-from hybridmt.runtime.steps import StepCache
+from hybridmt.runtime.steps import StepCache, digest_json
 from hybridmt.text.encoding import encode_lines
 from hybridmt.text.languages import Pair
 from hybridmt.text.ragged import Ragged
@@ -32,19 +32,17 @@ def align_step(
     settings: AlignmentSettings = DENSE,
 ) -> Ragged:
     """The links of each pair, as `align_corpus` gives them."""
+    # Words that only other text added to a vocabulary must not change the step's key.
+    source_words = source_vocabulary.words[: source.values.max() + 1]
+    target_words = target_vocabulary.words[: target.values.max() + 1]
 
     def work(folder: Path) -> None:
         links = align_corpus(
-            source,
-            target,
-            threads,
-            source_words=source_vocabulary.words,
-            target_words=target_vocabulary.words,
-            settings=settings,
+            source, target, threads, source_words=source_words, target_words=target_words, settings=settings
         )
         save_struct(folder, links)
 
-    data = digest_arrays(source, target, source_vocabulary.to_array(), target_vocabulary.to_array())
+    data = [digest_arrays(source, target), digest_json([source_words, target_words])]
     step = cache.run("align", _VERSION, {"data": data, **asdict(settings)}, work)
     return load_struct(step.folder, Ragged)
 

@@ -107,10 +107,15 @@ def build_smt(
     system = load_system(folder, threads=threads)
     dev_name = " + ".join(record.name for record in data.records if record.role == "dev") or "held out"
     results = []
-    for role, name, lines, references in [("dev", dev_name, data.dev_source, [data.dev_reference]), *to_score]:
+    for role, name, lines, references in [
+        ("dev", dev_name, data.dev_source, [data.dev_reference]),
+        *to_score,
+    ]:
         with progress(f"Translating {name}"):
             translations = system.translate(lines)
-        results.append(SetScores(role, name, corpus_scores(translations, references, languages.target), translations))
+        results.append(
+            SetScores(role, name, corpus_scores(translations, references, languages.target), translations)
+        )
     return BuildReport(
         folder=folder,
         pair=languages,
@@ -128,7 +133,7 @@ def build_smt(
 def _train(
     cache: StepCache, data: PreparedData, settings: BuildSettings, folder: Path, threads: int
 ) -> tuple[int, list[float]]:
-    """Write the system. Returns the number of its phrase pairs, and the dev score of each tuning iteration."""
+    """Write the system. Returns its number of phrase pairs, and each tuning iteration's dev score."""
     vocabularies = data.source_vocabulary, data.target_vocabulary
     log.info("Training on %s sentence pairs.", f"{data.source.row_count:,}")
     links = align_step(cache, data.source, data.target, *vocabularies, threads)

@@ -11,11 +11,11 @@ from hybridmt.text.segments import MAX_TOKENS
 class BuildSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    dev_size: int = Field(5000, ge=1)
-    max_length: int = Field(MAX_TOKENS, ge=1, le=500)
+    dev_size: int = Field(default=5000, ge=1)
+    max_length: int = Field(default=MAX_TOKENS, ge=1, le=500)
     split_hyphens: bool = True
-    lm_order: int = Field(MAX_ORDER, ge=1, le=MAX_ORDER)
-    max_phrase_length: int = Field(7, ge=1, le=MAX_PHRASE_LENGTH)
-    tune_iterations: int = Field(21, ge=0)
-    seed: int = Field(1, ge=0)
+    lm_order: int = Field(default=MAX_ORDER, ge=1, le=MAX_ORDER)
+    max_phrase_length: int = Field(default=7, ge=1, le=MAX_PHRASE_LENGTH)
+    tune_iterations: int = Field(default=21, ge=0)
+    seed: int = Field(default=1, ge=0)
     search: SearchSettings = SearchSettings()

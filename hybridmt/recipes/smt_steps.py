@@ -1,6 +1,5 @@
 """The cached steps of a phrase-based build, after the text is prepared and aligned."""
 
-import hashlib
 import json
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from hybridmt.lm.automaton import compile_model
 from hybridmt.lm.kneser_ney import estimate
 from hybridmt.recipes.prepare import PreparedData
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.steps import Step, StepCache
+from hybridmt.runtime.steps import Step, StepCache, digest_json
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.model import UNKNOWN_WORDS, WORD_PENALTY
 from hybridmt.smt.phrases.training import train_phrase_table
@@ -70,11 +69,13 @@ def tune_step(
     inputs = {
         "models": [step.key for step in models],
         "words": digest_arrays(data.source_vocabulary.to_array(), data.target_vocabulary.to_array()),
-        "dev": hashlib.sha256(json.dumps([sources, references]).encode()).hexdigest(),
+        "dev": digest_json([sources, references]),
         "search": engine.settings.model_dump(exclude={"mbr_size"}),
         "iterations": iterations,
         "seed": seed,
     }
     if iterations and not sources:
         raise UserError("Every dev line is too long to tune on. Give --dev one sentence a line.")
-    return Tuned(*json.loads((cache.run("tune", 1, inputs, work).folder / _TUNED).read_text(encoding="utf-8")))
+    return Tuned(
+        *json.loads((cache.run("tune", 1, inputs, work).folder / _TUNED).read_text(encoding="utf-8"))
+    )

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from hybridmt.runtime.kernels import inlined
+from hybridmt.runtime.kernels import inlined, int64
 
-_MULTIPLIER = np.int64(-7046029254386353131)  # 2**64 divided by the golden ratio
+_MULTIPLIER = int64(-7046029254386353131)  # 2**64 divided by the golden ratio
 
 
 @inlined
 def mix(hashed: int, value: int) -> int:
     """The hash of a sequence, from the hash of all but its last value."""
-    product = (np.int64(hashed) + np.int64(value) + 1) * _MULTIPLIER
-    return product ^ ((product >> 29) & 0x7FFFFFFFF)  # type: ignore[return-value]
+    product = (int64(hashed) + int64(value) + 1) * _MULTIPLIER
+    return product ^ ((product >> 29) & 0x7FFFFFFFF)
 
 
 @inlined

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from filelock import FileLock
 from numba.extending import register_jitable
 
@@ -21,7 +22,12 @@ from hybridmt.runtime.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+# Casts for use inside kernels, where integers have a width. To the type checker, all are plain `int`.
+int32 = cast(Callable[[Any], int], np.int32)
+int64 = cast(Callable[[Any], int], np.int64)
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_numba_config: Any = numba.config  # its attributes are made at run time
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from (hybridmt[\w.]*) import", re.MULTILINE)
 
@@ -42,15 +48,15 @@ def _announce_compilation() -> None:
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, keep the result on disk, and release the GIL while it runs."""
-    variant = f"numba-{numba.__version__}" + ("-checked" if numba.config.BOUNDSCHECK else "")
+    variant = f"numba-{numba.__version__}" + ("-checked" if _numba_config.BOUNDSCHECK else "")
     folder = user_cache() / "kernels" / variant / _source_digest(function.__module__)
     # numba reads this setting as it decorates; other users of numba in the process keep theirs.
-    others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    others_folder, _numba_config.CACHE_DIR = _numba_config.CACHE_DIR, str(folder)
     try:
-        dispatcher: Any = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     finally:
-        numba.config.CACHE_DIR = others_folder
-    if numba.config.DISABLE_JIT:
+        _numba_config.CACHE_DIR = others_folder
+    if _numba_config.DISABLE_JIT:
         return function
     load_or_compile = dispatcher.compile
     index_files = f"*/*.{function.__qualname__}-*.nbi"
@@ -67,9 +73,9 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Let kernels call `function`. Called from Python, it stays plain Python."""
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a function so small or so hot that the call itself would cost."""
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

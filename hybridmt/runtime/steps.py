@@ -17,6 +17,10 @@ from hybridmt.runtime.progress import log
 _RECORD = "step.json"
 
 
+def digest_json(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
 @dataclass(frozen=True)
 class Step:
     """A finished step. Later steps name its `key` among their inputs."""
@@ -41,7 +45,7 @@ class StepCache:
         `inputs` holds, as JSON values, every setting and data digest that the result depends on.
         """
         description = {"name": name, "version": version, "inputs": inputs}
-        key = hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+        key = digest_json(description)[:32]
         folder = self.folder / f"{name}-{key}"
         self.folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(f"{folder}.lock")

@@ -21,7 +21,9 @@ class NativeEngine:
         self.model, self.settings, self.threads = model, settings, threads
         self._recent: tuple[list[Source], Options] | None = None
 
-    def nbest(self, sources: Sequence[Source], weights: Weights, size: int, effort: float = 1.0) -> NBestLists:
+    def nbest(
+        self, sources: Sequence[Source], weights: Weights, size: int, effort: float = 1.0
+    ) -> NBestLists:
         """Up to `size` distinct translations of each source, best first. There must be a source."""
         layout, settings = self.model.layout, self.settings
         options = self._options(sources)
@@ -35,7 +37,9 @@ class NativeEngine:
             return decoded, *_spell(options, decoded)
 
         shards = shard_ranges(len(sources), _SHARD_SENTENCES)
-        parts, words, derivations = zip(*thread_map(work, shards, min(self.threads, len(shards))), strict=True)
+        parts, words, derivations = zip(
+            *thread_map(work, shards, min(self.threads, len(shards))), strict=True
+        )
         return NBestLists(
             offsets=offsets_of(np.concatenate([part.list_sizes for part in parts])),
             words=Ragged.concatenate(words),

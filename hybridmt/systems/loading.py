@@ -16,4 +16,6 @@ def load_system(folder: str | PathLike[str], *, threads: int | None = None) -> S
         from hybridmt.systems.smt import SmtSystem
 
         return SmtSystem(path, manifest, thread_count(threads))
-    raise UserError(f"{path} is a system of kind {manifest.kind!r}, which this hybridmt lacks. Upgrade hybridmt.")
+    raise UserError(
+        f"{path} is a system of kind {manifest.kind!r}, which this hybridmt lacks. Upgrade hybridmt."
+    )

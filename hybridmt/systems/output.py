@@ -19,7 +19,9 @@ def check_output_folder(folder: Path) -> None:
     if not folder.is_dir():
         raise UserError(f"{folder} is a file. Give --out a new folder.")
     if Path.cwd().is_relative_to(folder.resolve()):
-        raise UserError(f"{folder} holds the working directory, and would be replaced. Give --out a new folder.")
+        raise UserError(
+            f"{folder} holds the working directory, and would be replaced. Give --out a new folder."
+        )
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8-sig"))
         ours = {MANIFEST, *manifest["files"]} if "format_version" in manifest else set()
@@ -27,8 +29,14 @@ def check_output_folder(folder: Path) -> None:
         ours = set()
     for path in folder.rglob("*"):
         name = path.relative_to(folder).as_posix()
-        if name not in ours and path.name not in _LEFT_BY_FILE_BROWSERS and (path.is_symlink() or not path.is_dir()):
-            raise UserError(f"{folder} holds {name}, which hybridmt did not make. Move it, or give another --out.")
+        if (
+            name not in ours
+            and path.name not in _LEFT_BY_FILE_BROWSERS
+            and (path.is_symlink() or not path.is_dir())
+        ):
+            raise UserError(
+                f"{folder} holds {name}, which hybridmt did not make. Move it, or give another --out."
+            )
 
 
 @contextmanager

@@ -36,19 +36,27 @@ class SmtSystem:
     def __init__(self, folder: Path, manifest: Manifest, threads: int) -> None:
         self.folder, self.manifest = folder, manifest
         try:
-            self.wrapper = TextWrapper.load(folder / TEXT, Pair(manifest.source, manifest.target), manifest.text)
+            self.wrapper = TextWrapper.load(
+                folder / TEXT, Pair(manifest.source, manifest.target), manifest.text
+            )
             settings = SearchSettings.model_validate(manifest.search)
         except ValidationError as error:
             fault = error.errors()[0]
-            raise UserError(f"{folder / MANIFEST}: search setting {fault['loc'][0]}: {fault['msg']}.") from error
+            raise UserError(
+                f"{folder / MANIFEST}: search setting {fault['loc'][0]}: {fault['msg']}."
+            ) from error
         except KeyError as error:
             raise UserError(f"{folder / MANIFEST} lacks the text setting {error}. Build it again.") from error
-        source, target = (Vocabulary.from_array(load_array(folder / VOCABULARY / f)) for f in VOCABULARY_FILES)
+        source, target = (
+            Vocabulary.from_array(load_array(folder / VOCABULARY / f)) for f in VOCABULARY_FILES
+        )
         language_models = {
             name: load_struct(folder / name, LanguageModel)
             for name, component in manifest.components.items()
             if component.kind == NGRAM_LM
         }
+        if not language_models:
+            raise UserError(f"{folder / MANIFEST} names no language model. Build the system again.")
         model = PhraseModel(source, target, load_struct(folder / PHRASES, PhraseTable), language_models)
         model.layout.flatten(manifest.weights)  # refuse weights that do not fit, before any text is read
         self.engine = NativeEngine(model, settings, threads)
@@ -60,7 +68,9 @@ class SmtSystem:
         outputs = (
             lists.tokens(chosen)
             for lists in self._decode(prepared, size)
-            for chosen in (choose_by_mbr(lists, threads=self.engine.threads) if size > 1 else lists.offsets[:-1])
+            for chosen in (
+                choose_by_mbr(lists, threads=self.engine.threads) if size > 1 else lists.offsets[:-1]
+            )
         )
         return [self.wrapper.restore(line, list(islice(outputs, len(line.segments)))) for line in prepared]
 
@@ -90,7 +100,9 @@ class SmtSystem:
         for batch in shard_ranges(len(segments), min(_BATCH_HYPOTHESES // size, _BATCH_SEGMENTS)):
             yield self.engine.nbest(segments[batch.start : batch.stop], self.manifest.weights, size)
 
-    def _candidates(self, line: PreparedLine, segments: list[tuple[NBestLists, range]], size: int) -> list[Candidate]:
+    def _candidates(
+        self, line: PreparedLine, segments: list[tuple[NBestLists, range]], size: int
+    ) -> list[Candidate]:
         """A line's n-best list. In a line of several segments, each entry departs from the best in one."""
         layout = self.engine.model.layout
         tokens = [lists.tokens(rows[0]) for lists, rows in segments]

@@ -8,7 +8,7 @@ from hybridmt.runtime.parallel import shard_ranges, thread_map
 from hybridmt.text.ragged import Ragged
 
 ORDER = 4
-# Columns of a hypothesis's statistics: its matches and its n-grams of each length, and the reference's length.
+# Columns of the statistics: the matches and the n-grams of each length, and the reference's length.
 MATCHES, TOTALS, LENGTH, REFERENCE_LENGTH = slice(0, ORDER), slice(ORDER, 2 * ORDER), ORDER, 2 * ORDER
 _SHARD_SENTENCES = 100
 
@@ -58,7 +58,7 @@ def _count_matches(
     table: tuple[np.ndarray, np.ndarray, np.ndarray],
     statistics: np.ndarray,
 ) -> None:
-    """The table's keys stand for the k-th occurrence of an n-gram in a row, which makes the counts clipped."""
+    """The table's keys stand for the k-th occurrence of an n-gram in a row, which clips the counts."""
     all_keys, weights, visitors = table
     for sentence in range(len(hypothesis_offsets) - 1):
         first, last = reference_offsets[sentence], reference_offsets[sentence + 1]

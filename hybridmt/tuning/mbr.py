@@ -9,6 +9,10 @@ import numpy as np
 from hybridmt.core.nbest import NBestLists
 from hybridmt.tuning.bleu import bleu, bleu_statistics
 
+# Log probability is this times the score per word. A short sentence has few sensible translations, so one
+# scale for all lengths would let the rest of its list outvote them.
+_SHARPNESS = 80
+
 
 def best_of_each(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The index of each list's highest value; the first, where several share it."""
@@ -17,10 +21,11 @@ def best_of_each(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return winners[np.searchsorted(winners, offsets[:-1])]
 
 
-def choose_by_mbr(lists: NBestLists, scale: float = 1.0, threads: int = 1) -> np.ndarray:
-    """One hypothesis per sentence. Scores times `scale` are taken as log probabilities."""
+def choose_by_mbr(lists: NBestLists, threads: int = 1) -> np.ndarray:
+    """One hypothesis per sentence. The weights' absolute values should add up to about 1."""
     firsts, sizes = lists.offsets[:-1], np.diff(lists.offsets)
-    posteriors = np.exp(scale * (lists.scores - np.repeat(lists.scores[firsts], sizes)))
+    scales = _SHARPNESS / np.maximum(lists.words.lengths()[firsts], 1)
+    posteriors = np.exp(np.repeat(scales, sizes) * (lists.scores - np.repeat(lists.scores[firsts], sizes)))
     posteriors /= np.repeat(np.add.reduceat(posteriors, firsts), sizes)
     expected = bleu_statistics(lists.words, lists.offsets, lists.words, lists.offsets, posteriors, threads)
     return best_of_each(bleu(expected, smoothing=1), lists.offsets)

@@ -28,7 +28,9 @@ class Pool:
         ids = {word: number for number, word in enumerate(lists.spellings)}
         encoded = Ragged.from_rows([ids.get(word, len(ids)) for word in words] for words in references)
         one_each = np.arange(len(references) + 1)
-        statistics = bleu_statistics(lists.words, lists.offsets, encoded, one_each, np.ones(len(references)), threads)
+        statistics = bleu_statistics(
+            lists.words, lists.offsets, encoded, one_each, np.ones(len(references)), threads
+        )
         return cls(lists.offsets, lists.features, statistics)
 
     def sentences(self) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Pairwise ranking optimisation (Hopkins and May 2011): learn weights that order pairs as BLEU does."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,9 +10,8 @@ from hybridmt.runtime.parallel import shard_ranges, thread_map
 from hybridmt.tuning.bleu import REFERENCE_LENGTH, bleu
 from hybridmt.tuning.pool import Pool
 
-_SAMPLED_PAIRS, _KEPT_PAIRS = int(os.environ.get("SP",5000)), 50  # per sentence
+_SAMPLED_PAIRS, _KEPT_PAIRS = 5000, 50  # per sentence
 _LEAST_GAP = 0.05
-_MOST_GAP = float(os.environ.get("MG",1))
 _REGULARISATION = 1.0
 _SHARD_SENTENCES = 32
 
@@ -34,7 +32,6 @@ def sample_differences(pool: Pool, seed: Sequence[int], threads: int = 1) -> np.
         draws = np.random.default_rng([*seed, sentences.start]).random((2, len(sentences), _SAMPLED_PAIRS))
         pairs = (draws * np.diff(offsets)[:, None]).astype(np.int64) + (offsets[:-1] - offsets[0])[:, None]
         gaps = gains[pairs[0]] - gains[pairs[1]]
-        gaps[np.abs(gaps)>_MOST_GAP]=0
         widest = np.argpartition(np.abs(gaps), -_KEPT_PAIRS, axis=1)[:, -_KEPT_PAIRS:]
         first, second, gaps = (np.take_along_axis(each, widest, axis=1).ravel() for each in (*pairs, gaps))
         differences = pool.features[offsets[0] + first] - pool.features[offsets[0] + second]
@@ -55,6 +52,8 @@ def fit_ranker(differences: np.ndarray) -> np.ndarray:
 
     def curvature(weights: np.ndarray) -> np.ndarray:
         errors = expit(-np.einsum("fp,f->p", columns, weights))
-        return np.einsum("fp,gp->fg", columns * errors * (1 - errors), columns) + _REGULARISATION * np.eye(len(weights))
+        return np.einsum("fp,gp->fg", columns * errors * (1 - errors), columns) + _REGULARISATION * np.eye(
+            len(weights)
+        )
 
     return minimize(loss, np.zeros(len(columns)), jac=True, hess=curvature, method="trust-exact", tol=1e-2).x

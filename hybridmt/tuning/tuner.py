@@ -1,6 +1,5 @@
 """The tuning loop: decode the dev set, add to the pool, learn new weights, and keep the best ones."""
 
-import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -13,9 +12,10 @@ from hybridmt.tuning.pro import fit_ranker, sample_differences
 
 # The list size and the share of the beam in the first iterations; the last entry holds from then on.
 _SCHEDULE = ((25, 0.25), (50, 0.25), (100, 0.5))
-_STEP = float(os.environ.get("STEP", 0.5))  # how far the weights move towards the new ones
+_STEP = 0.5  # how far the weights move towards the new ones
 _PATIENCE, _LEAST_GAIN = 3, 0.05
-_LENGTH_SHIFTS = np.array(sorted(np.linspace(-0.15, 0.15, 31), key=abs))
+_LENGTH_SHIFTS = np.linspace(-0.16, 0.16, 33, dtype=np.float32)
+_SMOOTHING = np.hanning(9)[1:-1]
 
 
 class Tuned(NamedTuple):
@@ -46,7 +46,7 @@ def tune(
             history.append(found.corpus_bleu(lists.scores))
             log.info("Tuning, iteration %d: BLEU %.2f on the dev set's tokens", iteration + 1, history[-1])
             advance(1)
-            if history[-1] >= max(history):
+            if np.argmax(history) == iteration:
                 best = weights
             if iteration + 1 == iterations or _has_converged(history):
                 break
@@ -58,7 +58,9 @@ def tune(
             ranker = _unit(fit_ranker(sample_differences(pool, (seed, iteration), threads)))
             blend = _unit(_STEP * ranker + (1 - _STEP) * _unit(vector[free]))
             if not (ranker.any() and blend.any()):
-                log.warning("The dev set gives tuning nothing more to learn from. The best weights so far stay.")
+                log.warning(
+                    "The dev set gives tuning nothing more to learn from. The best weights so far stay."
+                )
                 break
             vector[free] = _unit(_fit_length(pool, blend, layout.columns(length_feature)[free]))
             weights = layout.name(vector)
@@ -83,8 +85,11 @@ def _unit(weights: np.ndarray) -> np.ndarray:
 
 
 def _fit_length(pool: Pool, weights: np.ndarray, length_column: np.ndarray) -> np.ndarray:
-    """Set the length feature's weight by corpus BLEU, whose brevity penalty no sentence-level gain can see."""
-    if os.environ.get("NOLEN"): return weights
+    """Set the length weight by corpus BLEU, whose brevity penalty no sentence-level gain can see."""
     scores, lengths = pool.scores(weights), pool.scores(length_column)
-    shift = max(_LENGTH_SHIFTS, key=lambda shift: pool.corpus_bleu(scores + np.float32(shift) * lengths))
+    curve = [pool.corpus_bleu(scores + shift * lengths) for shift in _LENGTH_SHIFTS]
+    # The curve is flat near its top, where a single point would win by noise.
+    margin = len(_SMOOTHING) // 2
+    smoothed = zip(np.convolve(curve, _SMOOTHING, mode="valid"), _LENGTH_SHIFTS[margin:-margin], strict=True)
+    _, shift = max(smoothed, key=lambda point: (point[0], -abs(point[1])))
     return weights + shift * length_column

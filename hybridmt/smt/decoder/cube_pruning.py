@@ -2,6 +2,7 @@
 
 A cube pairs a group of hypotheses, best first, with the options of one source span, best first. Each stack
 is filled by popping the best cell of all its cubes, and offering that cell's two neighbours in turn.
+Most cubes never reach the top, so their corners are queued by a guess that asks no language model.
 """
 
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from hybridmt.corpora.ngrams import MISSING
 from hybridmt.runtime.hashing import add_new, clear, mix
-from hybridmt.runtime.kernels import inlined, inner
+from hybridmt.runtime.kernels import inlined, inner, int64
 from hybridmt.smt.decoder.future_cost import fill_span_estimates, future_score
 from hybridmt.smt.decoder.graph import EMPTY_HYPOTHESIS, NONE, SAME_GROUP, Graph, close_stack
 from hybridmt.smt.decoder.heap import drop_top, entry, index_of, push
@@ -30,7 +31,14 @@ from hybridmt.smt.features.scorer import (
 from hybridmt.text.ragged import Ragged
 
 _CUBE = np.dtype(
-    [("future", "<f8"), ("start", "<i4"), ("end", "<i4"), ("gap", "<i4"), ("window", "<i4"), ("rank_end", "<i4")],
+    [
+        ("future", "<f8"),
+        ("start", "<i4"),
+        ("end", "<i4"),
+        ("gap", "<i4"),
+        ("window", "<i4"),
+        ("rank_end", "<i4"),
+    ],
     align=True,
 )
 # `rank` is an index into the ranked options. The first cells of a stack are its cubes' corners.
@@ -42,7 +50,6 @@ class Beam(NamedTuple):
 
     pop_limit: int
     distortion_limit: int
-    optimism: float
     span_estimates: np.ndarray
     cubes: np.ndarray
     cells: np.ndarray
@@ -55,11 +62,9 @@ def new_beam(length: int, width: int, pop_limit: int, distortion_limit: int, lan
     """For sentences of up to `length` words and phrases of up to `width`."""
     # A group can take any phrase from its gap, or one that lies within the distortion limit of the gap.
     cubes = pop_limit * (width + distortion_limit**2 // 2)
-    import os
     return Beam(
         pop_limit,
         distortion_limit,
-        float(os.environ.get("OPT", 2)),
         np.empty((length + 1, length + 1), dtype=np.float32),
         np.empty(cubes, dtype=_CUBE),
         np.empty(cubes + 2 * pop_limit, dtype=_CELL),
@@ -79,24 +84,26 @@ def search(scorer: Scorer, phrase_at: np.ndarray, ranked: Ragged, beam: Beam, gr
     for stack in range(len(phrase_at) + 1):
         if stack:
             cubes = _open_cubes(scorer, phrase_at, ranked, beam, graph, stack)
-            first, last = last, _fill_stack(scorer, ranked.values, beam, graph, cubes, last, stack == len(phrase_at))
+            first, last = (
+                last,
+                _fill_stack(scorer, ranked.values, beam, graph, cubes, last, stack == len(phrase_at)),
+            )
         close_stack(graph, stack, first, last)
     return graph.groups[graph.group_offsets[len(phrase_at)]]
 
 
 @inlined
-def _open_cubes(scorer: Scorer, phrase_at: np.ndarray, ranked: Ragged, beam: Beam, graph: Graph, stack: int) -> int:
+def _open_cubes(
+    scorer: Scorer, phrase_at: np.ndarray, ranked: Ragged, beam: Beam, graph: Graph, stack: int
+) -> int:
     """Queue the corner of every cube that leads into this stack, and return how many there are."""
     length, width = phrase_at.shape
-    lm_weight = 0.0
-    for number in range(7, len(scorer.weights)):
-        lm_weight += abs(scorer.weights[number])
     count, limit = 0, beam.distortion_limit
     for words in range(1, min(width, stack) + 1):
         for group in range(graph.group_offsets[stack - words], graph.group_offsets[stack - words + 1]):
             best = graph.groups[group]
             state = graph.states[best]
-            gap, window = np.int64(state[GAP]), np.int64(state[WINDOW])
+            gap, window = int64(state[GAP]), int64(state[WINDOW])
             # A phrase past the gap must also end close enough to jump back to it.
             last_start = min(gap + max(limit - words, 0), state[LAST_END] + limit, length - words)
             for start in range(gap, last_start + 1):
@@ -113,7 +120,7 @@ def _open_cubes(scorer: Scorer, phrase_at: np.ndarray, ranked: Ragged, beam: Bea
                 cell["cube"], cell["hypothesis"], cell["rank"], cell["is_scored"] = count, best, rank, False
                 option = ranked.values[rank]
                 guess = scorer.options[option]["estimate"] + order_score(scorer, state, start, end, option)
-                guess += graph.hypotheses[best]["score"] + cube["future"] + beam.optimism * lm_weight
+                guess += graph.hypotheses[best]["score"] + cube["future"]
                 count = push(beam.heap, count, entry(guess, count))
     return count
 
@@ -141,7 +148,7 @@ def _fill_stack(
             rank = cell["rank"] + 1 - direction
             if hypothesis == NONE or rank == beam.cubes[cell["cube"]]["rank_end"]:
                 continue
-            if add_new(beam.offered, mix(mix(0, np.int64(cell["cube"]) << 32 | hypothesis), rank)):
+            if add_new(beam.offered, mix(mix(0, int64(cell["cube"]) << 32 | hypothesis), rank)):
                 neighbour = beam.cells[cells]
                 neighbour["cube"], neighbour["hypothesis"] = cell["cube"], hypothesis
                 neighbour["rank"], neighbour["is_scored"] = rank, True
@@ -160,7 +167,13 @@ def _score_cell(
     cube, previous, option = beam.cubes[cell["cube"]], cell["hypothesis"], ranked[cell["rank"]]
     step = Extension(cube["start"], cube["end"], cube["gap"], cube["window"], is_last)
     gain = extend(
-        scorer, beam.lm_caches, graph.states[previous], step, option, graph.states[free], graph.lm_scores[free]
+        scorer,
+        beam.lm_caches,
+        graph.states[previous],
+        step,
+        option,
+        graph.states[free],
+        graph.lm_scores[free],
     )
     hypothesis = graph.hypotheses[free]
     hypothesis["score"] = graph.hypotheses[previous]["score"] + gain

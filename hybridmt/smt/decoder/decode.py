@@ -47,7 +47,9 @@ def decode(
     _decode(scorer, ranked, options.words, options.features, sentences.start, beam, graph, paths, out)
     found = out.list_sizes.sum()
     phrases = out.phrases[: out.phrase_counts.sum()].copy()
-    return Decoded(out.list_sizes, out.scores[:found], out.features[:found], out.phrase_counts[:found], phrases)
+    return Decoded(
+        out.list_sizes, out.scores[:found], out.features[:found], out.phrase_counts[:found], phrases
+    )
 
 
 @kernel
@@ -74,7 +76,13 @@ def _decode(
         for rank in range(out.list_sizes[number]):
             out.scores[row] = paths.steps[paths.found[rank]]["score"]
             out.phrase_counts[row] = _describe(
-                scorer, option_features, graph, paths.steps, paths.found[rank], out.features[row], out.phrases[phrase:]
+                scorer,
+                option_features,
+                graph,
+                paths.steps,
+                paths.found[rank],
+                out.features[row],
+                out.phrases[phrase:],
             )
             row, phrase = row + 1, phrase + out.phrase_counts[row]
 

@@ -1,4 +1,4 @@
-"""The search graph: hypotheses in a preallocated arena, their recombination, and their grouping into cubes."""
+"""The search graph: hypotheses in an arena, their recombination, and their grouping into cubes."""
 
 from typing import NamedTuple
 

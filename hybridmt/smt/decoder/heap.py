@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hybridmt.runtime.kernels import inlined, inner
+from hybridmt.runtime.kernels import inlined, inner, int64
 
 _INDEX_MASK = 0x7FFFFFFF
 
@@ -12,7 +12,7 @@ def entry(priority: float, index: int) -> int:
     """Entries compare as their priorities do, and the lower index wins a tie."""
     bits = int(np.float32(priority).view(np.int32))
     ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)
-    return np.int64(ordered) << 32 | (_INDEX_MASK - index)  # type: ignore[return-value]
+    return int64(ordered) << 32 | (_INDEX_MASK - index)
 
 
 @inlined

@@ -16,7 +16,9 @@ from hybridmt.smt.decoder.heap import drop_top, entry, index_of, push
 from hybridmt.text.ragged import Ragged
 
 # One hypothesis on a path. `score` is the whole path's, and `words` a hash of the words from here on.
-_STEP = np.dtype([("score", "<f8"), ("words", "<i8"), ("hypothesis", "<i4"), ("following", "<i4")], align=True)
+_STEP = np.dtype(
+    [("score", "<f8"), ("words", "<i8"), ("hypothesis", "<i4"), ("following", "<i4")], align=True
+)
 
 
 class Paths(NamedTuple):
@@ -56,13 +58,19 @@ def find_paths(graph: Graph, goal: int, length: int, option_words: Ragged, paths
         queued = drop_top(paths.heap, queued)
         while True:
             step = paths.steps[number]
-            hypothesis, detour = graph.hypotheses[step["hypothesis"]], graph.worse[step["hypothesis"], RECOMBINED]
+            hypothesis, detour = (
+                graph.hypotheses[step["hypothesis"]],
+                graph.worse[step["hypothesis"], RECOMBINED],
+            )
             if detour != NONE:
                 score = step["score"] - hypothesis["score"] + graph.hypotheses[detour]["score"]
                 queued = push(paths.heap, queued, entry(score, used))
                 used = _add_step(paths.steps, used, detour, step["following"], score)
             words = 0 if step["following"] == NONE else paths.steps[step["following"]]["words"]
-            first_word, word_end = option_words.offsets[hypothesis["option"]], option_words.offsets[hypothesis["option"] + 1]
+            first_word, word_end = (
+                option_words.offsets[hypothesis["option"]],
+                option_words.offsets[hypothesis["option"] + 1],
+            )
             for position in range(word_end - 1, first_word - 1, -1):
                 words = mix(words, option_words.values[position])
             step["words"] = words

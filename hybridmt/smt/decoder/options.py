@@ -24,7 +24,6 @@ class Options:
     sentence_offsets: np.ndarray  # among the batch's tokens
     phrase_at: np.ndarray  # [token, length - 1]: the source phrase that starts there, or MISSING
     offsets: np.ndarray  # source phrase p has the options offsets[p] : offsets[p + 1]
-    pairs: np.ndarray  # per option, its row in the phrase table; MISSING if it is copied or forced
     words: Ragged
     spellings: list[str]  # the target vocabulary, then the words that only this batch has
     features: np.ndarray
@@ -73,12 +72,13 @@ def collect_options(model: PhraseModel, sources: Sequence[Source], candidate_lim
     features[: len(pairs), :-3] = table.pairs.scores[pairs]
     features[:, -3], features[:, -2] = -words.lengths(), 1
     features[len(pairs) + len(forced) :, -1] = UNKNOWN_WORD_VALUE
-    language_models, estimates = zip(*(score_alone(lm, words) for lm in model.language_models.values()), strict=True)
+    language_models, estimates = zip(
+        *(score_alone(lm, words) for lm in model.language_models.values()), strict=True
+    )
     return Options(
         tokens.offsets,
         phrase_at,
         offsets,
-        np.append(pairs, np.full(len(single), MISSING)),
         words,
         spellings,
         features,
@@ -130,7 +130,9 @@ def rank_options(
     scored = np.empty(len(options.features), dtype=OPTION)
     # einsum and not matmul, since the order of BLAS's sums depends on the machine's core count.
     scored["score"] = np.einsum("of,f->o", options.features, own_weights)
-    scored["estimate"] = scored["score"] + np.einsum("om,m->o", options.lm_estimates, context_weights[LM_SCORES:])
+    scored["estimate"] = scored["score"] + np.einsum(
+        "om,m->o", options.lm_estimates, context_weights[LM_SCORES:]
+    )
     scored["reordering_row"] = options.reordering_rows
     offsets = offsets_of(np.minimum(np.diff(options.offsets), option_limit))
     best = Ragged(np.empty(offsets[-1], dtype=np.int32), offsets)

@@ -9,7 +9,6 @@ from hybridmt.runtime.kernels import inlined
 MAX_DISTORTION_LIMIT = 30  # the window is an int32
 
 
-
 @inlined
 def overlaps(gap: int, window: int, start: int, end: int) -> bool:
     ahead = window >> (start - gap)

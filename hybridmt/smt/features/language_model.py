@@ -7,7 +7,7 @@ import numpy as np
 
 from hybridmt.lm.automaton import NO_CONTEXT, LanguageModel, advance
 from hybridmt.runtime.hashing import home_slot, mix
-from hybridmt.runtime.kernels import inlined, kernel
+from hybridmt.runtime.kernels import inlined, int32, int64, kernel
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import END
 
@@ -40,7 +40,7 @@ def score_alone(model: LanguageModel, options: Ragged) -> tuple[LanguageModelFea
 def _score_alone(feature: LanguageModelFeature, log_probs: np.ndarray) -> None:
     words, offsets = feature.words
     for option in range(len(log_probs)):
-        total, state = 0.0, np.int32(NO_CONTEXT)
+        total, state = 0.0, int32(NO_CONTEXT)
         for position in range(offsets[option], offsets[option + 1]):
             log_prob, state = advance(feature.model, state, words[position]["word"])
             total += log_prob
@@ -58,9 +58,11 @@ def new_caches(models: int) -> np.ndarray:
 
 
 @inlined
-def append_option(feature: LanguageModelFeature, cache: np.ndarray, state: int, option: int) -> tuple[float, int]:
+def append_option(
+    feature: LanguageModelFeature, cache: np.ndarray, state: int, option: int
+) -> tuple[float, int]:
     """The log probability of an option's words after `state`, and the state after them."""
-    query = np.int64(state) << 32 | option
+    query = int64(state) << 32 | option
     cached = cache[home_slot(mix(0, query), _CACHE_SLOTS)]
     if cached["query"] != query:
         words, offsets = feature.words
@@ -78,4 +80,4 @@ def append_option(feature: LanguageModelFeature, cache: np.ndarray, state: int, 
 
 @inlined
 def end_sentence(feature: LanguageModelFeature, state: int) -> float:
-    return advance(feature.model, state, np.int32(END))[0] * _LN_10
+    return advance(feature.model, state, int32(END))[0] * _LN_10

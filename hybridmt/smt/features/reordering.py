@@ -1,4 +1,4 @@
-"""Lexicalised reordering (msd-bidirectional-fe): each phrase pair's liking for how it joins its neighbours."""
+"""Lexicalised reordering (msd-bidirectional-fe): how each phrase pair likes to join its neighbours."""
 
 from hybridmt.runtime.kernels import inlined
 from hybridmt.smt.features.coverage import is_open

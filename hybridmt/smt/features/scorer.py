@@ -64,7 +64,8 @@ def order_score(scorer: Scorer, before: np.ndarray, start: int, end: int, option
     turn = orientation(before[LAST_END], before[SWAP_END], start, end)
     return (
         scorer.weights[DISTORTION] * distortion(before[LAST_END], start)
-        + scorer.weights[TO_PREVIOUS + turn] * scorer.reordering[scorer.options[option]["reordering_row"], turn]
+        + scorer.weights[TO_PREVIOUS + turn]
+        * scorer.reordering[scorer.options[option]["reordering_row"], turn]
         + scorer.weights[TO_NEXT + turn] * scorer.reordering[before[REORDERING_ROW], ORIENTATIONS + turn]
     )
 
@@ -99,7 +100,13 @@ def extend(
 
 @inlined
 def add_feature_values(
-    scorer: Scorer, before: np.ndarray, start: int, end: int, option: int, lm_scores: np.ndarray, values: np.ndarray
+    scorer: Scorer,
+    before: np.ndarray,
+    start: int,
+    end: int,
+    option: int,
+    lm_scores: np.ndarray,
+    values: np.ndarray,
 ) -> None:
     """Add the unweighted values of the features that depend on context, for one phrase."""
     turn = orientation(before[LAST_END], before[SWAP_END], start, end)

@@ -29,7 +29,9 @@ class LinkedCorpus(NamedTuple):
 
     source_offsets: np.ndarray  # of the sentences
     target_offsets: np.ndarray
-    link_offsets: np.ndarray  # source token s is linked to linked_targets[link_offsets[s] : link_offsets[s + 1]]
+    link_offsets: (
+        np.ndarray
+    )  # source token s is linked to linked_targets[link_offsets[s] : link_offsets[s + 1]]
     linked_targets: np.ndarray  # ascending for each source token
     first_source: np.ndarray  # per target token, the first and last source token linked to it; -1 if none
     last_source: np.ndarray
@@ -105,14 +107,19 @@ def _widen(
     lowest, highest = low, high
     while lowest > max(corpus.target_offsets[pair], high - max_length) and corpus.last_source[lowest - 1] < 0:
         lowest -= 1
-    while highest < min(corpus.target_offsets[pair + 1], low + max_length) and corpus.last_source[highest] < 0:
+    while (
+        highest < min(corpus.target_offsets[pair + 1], low + max_length) and corpus.last_source[highest] < 0
+    ):
         highest += 1
     for target_start in range(lowest, low + 1):
         for target_end in range(high, min(highest, target_start + max_length) + 1):
             if len(found):
                 occurrence = found[count]
                 occurrence["source_start"], occurrence["source_length"] = start, end - start
-                occurrence["target_start"], occurrence["target_length"] = target_start, target_end - target_start
+                occurrence["target_start"], occurrence["target_length"] = (
+                    target_start,
+                    target_end - target_start,
+                )
                 occurrence["grid"] = _grid(corpus, start, end, target_start)
                 previous = _orientation(corpus, pair, start - 1, end, target_start - 1)
                 following = _orientation(corpus, pair, end, start - 1, target_end)
@@ -133,7 +140,10 @@ def _grid(corpus: LinkedCorpus, start: int, end: int, target_start: int) -> int:
 @inlined
 def _orientation(corpus: LinkedCorpus, pair: int, in_order: int, out_of_order: int, target: int) -> int:
     """Word-based orientation: which of the span's two source neighbours is the target neighbour linked to?"""
-    monotone, swap = _is_linked(corpus, pair, in_order, target), _is_linked(corpus, pair, out_of_order, target)
+    monotone, swap = (
+        _is_linked(corpus, pair, in_order, target),
+        _is_linked(corpus, pair, out_of_order, target),
+    )
     if monotone == swap:
         return DISCONTINUOUS
     return MONOTONE if monotone else SWAP
@@ -146,7 +156,7 @@ def _is_linked(corpus: LinkedCorpus, pair: int, source: int, target: int) -> boo
         return target < corpus.target_offsets[pair]
     if source == corpus.source_offsets[pair + 1]:
         return target == corpus.target_offsets[pair + 1]
-    for link in range(corpus.link_offsets[source], corpus.link_offsets[source + 1]):  # noqa: SIM110
+    for link in range(corpus.link_offsets[source], corpus.link_offsets[source + 1]):
         if corpus.linked_targets[link] == target:
             return True
     return False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridmt.corpora.ngrams import pack, run_starts, unpack
-from hybridmt.runtime.kernels import inlined, inner, kernel
+from hybridmt.runtime.kernels import inlined, inner, int64, kernel
 from hybridmt.smt.phrases.extraction import MAX_PHRASE_LENGTH
 from hybridmt.smt.phrases.lexicon import TokenWeights
 from hybridmt.smt.phrases.table import LOG_FLOOR, ORIENTATIONS
@@ -101,7 +101,7 @@ def _summarise(
 @inlined
 def _span_sum(values: np.ndarray, start: int, length: int) -> float:
     total = 0.0
-    for position in range(np.int64(start), np.int64(start) + np.int64(length)):
+    for position in range(int64(start), int64(start) + int64(length)):
         total += values[position]
     return total
 
@@ -124,16 +124,16 @@ def _commonest_links(group: np.ndarray, variants: np.ndarray) -> tuple[int, int]
         if count > most:
             by_target, by_source, most = member, member, count
         elif count == most:
-            grid = np.int64(group[member]["grid"])
-            if _sorts_after(grid, np.int64(group[by_target]["grid"]), MAX_PHRASE_LENGTH, 0xFF):
+            grid = int64(group[member]["grid"])
+            if _sorts_after(grid, int64(group[by_target]["grid"]), MAX_PHRASE_LENGTH, 0xFF):
                 by_target = member
-            if _sorts_after(grid, np.int64(group[by_source]["grid"]), 1, _FIRST_COLUMN):
+            if _sorts_after(grid, int64(group[by_source]["grid"]), 1, _FIRST_COLUMN):
                 by_source = member
     return by_target, by_source
 
 
 @inlined
-def _sorts_after(grid: np.int64, other: np.int64, stride: int, line: int) -> bool:
+def _sorts_after(grid: int, other: int, stride: int, line: int) -> bool:
     """Compare grids word by word, a word's links being an ascending list. Moses keeps the later grid."""
     for word in range(MAX_PHRASE_LENGTH):
         ours, theirs = (grid >> (stride * word)) & line, (other >> (stride * word)) & line

@@ -39,11 +39,15 @@ def train_phrase_table(
             (source.values, occurrences["source_start"], occurrences["source_length"]),
             (target.values, occurrences["target_start"], occurrences["target_length"]),
         ]
-        (source_trie, sources), (target_trie, targets) = thread_map(lambda s: _number_phrases(*s), sides, threads)
+        (source_trie, sources), (target_trie, targets) = thread_map(
+            lambda s: _number_phrases(*s), sides, threads
+        )
     target_totals = np.bincount(targets)
 
     def score(members: np.ndarray) -> ScoredPairs:
-        return score_pairs(occurrences.take(members), sources[members], targets[members], target_totals, weights)
+        return score_pairs(
+            occurrences.take(members), sources[members], targets[members], target_totals, weights
+        )
 
     partitions = _partition(sources)
     parts = []

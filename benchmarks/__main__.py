@@ -1,0 +1,41 @@
+"""Print the tables of docs/benchmarks.md."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import click
+
+from benchmarks.build import measure_build, measure_start
+from benchmarks.evaluation import measure_evaluation
+from benchmarks.measuring import Setup, Table, hybridmt, markdown
+from benchmarks.stages import measure_alignment, measure_lm
+
+_SECTIONS: dict[str, Callable[[Setup], Table]] = {
+    "multi30k": partial(measure_build, "multi30k"),
+    "news": partial(measure_build, "news"),
+    "start": measure_start,
+    "align": measure_alignment,
+    "lm": measure_lm,
+    "evaluation": lambda setup: [["Figure", "Value"], *measure_evaluation(setup.data).items()],
+}
+_EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(list(_SECTIONS)))
+@click.option("--data", required=True, type=_EXISTING, help="The folder of corpora; see docs/benchmarks.md.")
+@click.option("--moses-baseline", type=_EXISTING, help="A script that runs Moses' whole pipeline.")
+@click.option("--moses", envvar="MOSES", hidden=True, type=_EXISTING)
+def main(sections: tuple[str, ...], data: Path, moses_baseline: Path | None, moses: Path | None) -> None:
+    """Time each section, or all, beside the peers in $MOSES and on PATH. Run it on a quiet machine."""
+    with tempfile.TemporaryDirectory() as scratch:
+        hybridmt("smt", "build", "--pair", "de-en", "--out", Path(scratch, "warm-up"))  # compiles the kernels
+        for name in sections or _SECTIONS:
+            table = _SECTIONS[name](Setup(data, Path(scratch), moses, moses_baseline))
+            click.echo(f"## {name}\n\n{markdown(table)}\n")
+
+
+if __name__ == "__main__":
+    main()

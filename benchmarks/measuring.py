@@ -1,0 +1,63 @@
+"""Timing whole commands, and printing the results as Markdown."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+Table = list[Sequence[object]]  # the first row is the header
+
+
+@dataclass(frozen=True)
+class Setup:
+    data: Path
+    scratch: Path
+    moses: Path | None
+    moses_baseline: Path | None
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_megabytes: float  # of the largest single process
+    output: str
+
+
+def run(*command: object, environment: Mapping[str, object] | None = None, text: str = "") -> Run:
+    """Run a command to its end, with `text` as its input. Start-up counts."""
+    variables = os.environ | {name: str(value) for name, value in (environment or {}).items()}
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
+        source.write(text.encode())
+        source.seek(0)
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdin=source, stdout=out, stderr=log, env=variables
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, status
+        for file in (out, log):
+            file.seek(0)
+        if status:
+            raise SystemExit(f"{command} failed:\n{log.read()[-2000:].decode(errors='replace')}")
+        return Run(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read().decode())
+
+
+def hybridmt(*arguments: object, text: str = "", **environment: object) -> Run:
+    """Run hybridmt with an empty step cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        environment["HYBRIDMT_CACHE"] = cache
+        return run(sys.executable, "-m", "hybridmt", *arguments, environment=environment, text=text)
+
+
+def markdown(table: Table) -> str:
+    def cell(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:,.0f}" if value >= 100 else f"{value:.2f}" if value >= 1 else f"{value:.3g}"
+        return str(value)
+
+    rows = [table[0], ["---"] * len(table[0]), *table[1:]]
+    return "\n".join(f"| {' | '.join(map(cell, row))} |" for row in rows)

@@ -1,0 +1,85 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from hybridmt.align.links import pack_link, unpack_link
+from hybridmt.core.arrays import digest_arrays
+from hybridmt.runtime.errors import UserError
+from hybridmt.smt.phrases import extraction, training
+from hybridmt.smt.phrases.training import train_phrase_table
+from hybridmt.text.ragged import Ragged
+from tests.references import lexical_weight, phrase_statistics
+
+
+@st.composite
+def linked_pairs(draw):
+    source, target = (draw(st.lists(st.integers(40, 42), min_size=1, max_size=9)) for _ in range(2))
+    points = st.tuples(st.integers(0, len(source) - 1), st.integers(0, len(target) - 1))
+    return source, target, draw(st.sets(points, max_size=7))
+
+
+def train(corpus, limit, threads=1):
+    sources, targets, links = zip(*corpus, strict=True)
+    packed = [sorted(pack_link(*link) for link in row) for row in links]
+    return train_phrase_table(*map(Ragged.from_rows, (sources, targets, packed)), limit, threads)
+
+
+@given(st.lists(linked_pairs(), min_size=1, max_size=5), st.integers(1, 8))
+def test_the_table_equals_one_made_from_the_definitions(corpus, limit):
+    expected = phrase_statistics(corpus, limit)
+    assume(expected)
+    table, _ = train(corpus, limit)
+    sources = table.sources.spell(np.repeat(np.arange(len(table.offsets) - 1), np.diff(table.offsets)))
+    pairs = list(
+        zip(
+            map(tuple, sources.rows()),
+            map(tuple, table.targets.spell(table.pairs.targets).rows()),
+            strict=True,
+        )
+    )
+    assert sorted(pairs) == sorted(expected)
+    mirrored = [(target, source, {(t, s) for s, t in links}) for source, target, links in corpus]
+    for row, (source, target) in list(enumerate(pairs))[:40]:
+        seen = expected[source, target]
+        inverse, inverse_lexical, direct, lexical = table.pairs.scores[row]
+        assert table.pairs.counts[row] == len(seen)
+        assert math.exp(-direct) * len(seen) == pytest.approx(
+            sum(len(v) for p, v in expected.items() if p[0] == source), 1e-5
+        )
+        assert math.exp(-inverse) * len(seen) == pytest.approx(
+            sum(len(v) for p, v in expected.items() if p[1] == target), 1e-5
+        )
+        variants = Counter(links for links, _ in seen)
+        commonest = [links for links in variants if variants[links] == max(variants.values())]
+        links = frozenset(map(unpack_link, table.link_sets.row(table.pairs.links[row]).tolist()))
+        assert links in commonest
+        assert lexical == pytest.approx(lexical_weight(corpus, source, target, links), abs=1e-4)
+        allowed = [lexical_weight(mirrored, target, source, {(t, s) for s, t in each}) for each in commonest]
+        assert min(abs(inverse_lexical - weight) for weight in allowed) < 1e-4
+        counts = [sum(turns[side] == turn for _, turns in seen) for side in (0, 1) for turn in range(3)]
+        assert np.exp(table.reordering[table.pairs.reordering[row]]) == pytest.approx(
+            (np.array(counts) + 0.5) / (len(seen) + 1.5), 1e-5
+        )
+    for node in range(len(table.offsets) - 1):
+        assert (np.diff(table.pairs.counts[table.offsets[node] : table.offsets[node + 1]]) <= 0).all()
+
+
+def test_shards_partitions_and_threads_do_not_change_the_table(monkeypatch):
+    random = np.random.default_rng(1)
+    corpus = [
+        (*random.integers(40, 50, (2, 6)).tolist(), {(at, at) for at in range(6) if random.random() < 0.7})
+        for _ in range(60)
+    ]
+    whole = digest_arrays(*train(corpus, 4))
+    monkeypatch.setattr(extraction, "_SHARD_PAIRS", 7)
+    monkeypatch.setattr(training, "_PARTITION_OCCURRENCES", 20)
+    assert digest_arrays(*train(corpus, 4, threads=3)) == whole
+
+
+def test_a_corpus_without_links_is_refused():
+    with pytest.raises(UserError, match="No phrase pair"):
+        train([([40], [41], set())], 7)
