@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/hybridmt smt build --pair de-en --out demo/tuned
 	printf 'Die Suppe ist zu heiß.\nSchneiden Sie die Zwiebeln in dünne Ringe.\n' | $(BIN)/hybridmt translate demo/tuned
 	$(BIN)/hybridmt --quiet smt build --pair de-en --max-phrase-length 1 --lm-order 2 --out demo/word-by-word >/dev/null
-	$(BIN)/hybridmt compare demo/word-by-word demo/tuned --test sample:test --html demo/report.html
+	$(BIN)/hybridmt compare demo/word-by-word demo/tuned --test sample:test --test challenge --html demo/report.html
 
 test: $(INSTALLED)
 	$(BIN)/pytest

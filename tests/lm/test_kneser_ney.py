@@ -43,7 +43,7 @@ def test_probabilities_add_up_to_one_after_every_history(sentences, order):
 def test_a_bigram_model_worked_by_hand(caplog):
     entries = ngram_entries(*train(["ab", "ab", "b"], 2))
     assert "fallback" in caplog.text
-    # Continuation counts are a: 1, b: 2, </s>: 1. Fallback discounts leave half of the mass for the four words.
+    # Continuation counts are a: 1, b: 2, </s>: 1. Fallback discounts leave half for the four words.
     p_b = (2 - 1) / 4 + 0.5 / 4
     assert 10 ** entries["b",][0] == pytest.approx(p_b)
     assert 10 ** entries["<unk>",][0] == pytest.approx(0.5 / 4)
