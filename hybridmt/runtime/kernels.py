@@ -17,6 +17,7 @@ import numpy as np
 from filelock import FileLock
 from numba.extending import register_jitable
 
+from hybridmt.runtime.clock import work_clock
 from hybridmt.runtime.files import user_cache
 from hybridmt.runtime.progress import log
 
@@ -62,7 +63,8 @@ def kernel(function: Function) -> Function:
     index_files = f"*/*.{function.__qualname__}-*.nbi"
 
     def compile_alone(signature: Any) -> Any:
-        with FileLock(folder / f"{function.__name__}.lock"):  # numba does not lock its cache index
+        # numba does not lock its cache index.
+        with work_clock.paused(), FileLock(folder / f"{function.__name__}.lock"):
             if not any(folder.glob(index_files)):
                 _announce_compilation()
             return load_or_compile(signature)

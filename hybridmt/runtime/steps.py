@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shutil
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from hybridmt.runtime.clock import work_clock
 from hybridmt.runtime.files import step_cache_folder
 from hybridmt.runtime.progress import log
 
@@ -28,7 +28,7 @@ class Step:
     name: str
     key: str
     folder: Path
-    seconds: float  # what the work took when it was done
+    seconds: float  # what the work took when it was done, without compiling or loading kernels
     cached: bool
 
 
@@ -71,9 +71,9 @@ def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None
         shutil.rmtree(leftover, ignore_errors=True)
     partial.mkdir()
     try:
-        start = time.perf_counter()
+        start = work_clock.now()
         work(partial)
-        record = description | {"seconds": time.perf_counter() - start}
+        record = description | {"seconds": work_clock.now() - start}
         (partial / _RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
         partial.rename(folder)
     finally:
