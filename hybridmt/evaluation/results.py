@@ -8,7 +8,7 @@ import numpy as np
 from hybridmt.evaluation.catalogue import METRICS, Metric
 from hybridmt.evaluation.inputs import EvaluationSet, Output
 from hybridmt.evaluation.scorer import Scorer
-from hybridmt.evaluation.significance import Bootstrap, randomisation_p_values
+from hybridmt.evaluation.significance import Bootstrap, Randomisation
 
 SIGNIFICANT = 0.05
 
@@ -68,13 +68,20 @@ class Evaluation:
 
 
 class Contrast(NamedTuple):
-    """One metric's verdict. Each field but `best` has an entry for each output."""
+    """One metric's verdict. Each list has an entry for each output."""
 
     best: int
     gaps: list[float]  # to the best, never negative
     intervals: list[tuple[float, float]]
-    bootstrap_p: list[list[float]]  # against each output
-    randomisation_p: list[float]  # against the first
+    bootstrap_p: dict[int, list[float]]  # by the output tested against: at least the first and the best
+    randomisation_p: dict[int, list[float]]
+
+    def p_value(self, baseline: int, output: int) -> float:
+        """The larger p of the two tests. The bootstrap alone would call too many differences real."""
+        return max(self.bootstrap_p[baseline][output], self.randomisation_p[baseline][output])
+
+    def is_significant(self, baseline: int, output: int) -> bool:
+        return self.p_value(baseline, output) < SIGNIFICANT
 
 
 class Resampling(NamedTuple):
@@ -84,7 +91,10 @@ class Resampling(NamedTuple):
 
 
 class Comparison(Evaluation):
-    """An evaluation with intervals and paired tests. The first output is the baseline."""
+    """An evaluation with intervals and paired tests. The first output is the baseline.
+
+    Outputs are tested against the first and the best, or with `every_pair` against all, as the report needs.
+    """
 
     def __init__(
         self,
@@ -93,33 +103,37 @@ class Comparison(Evaluation):
         metrics: Sequence[Metric],
         resampling: Resampling,
         threads: int = 1,
+        *,
+        every_pair: bool = False,
     ) -> None:
         super().__init__(test, outputs, metrics, threads)
         self.resampling = resampling
-        self.contrasts = {metric.name: self._contrast(metric) for metric in metrics}
+        self.contrasts = {metric.name: self._contrast(metric, every_pair) for metric in metrics}
 
-    def _contrast(self, metric: Metric) -> Contrast:
+    def _contrast(self, metric: Metric, every_pair: bool) -> Contrast:
         samples, trials, seed = self.resampling
         statistics, scores = self.scorer.statistics(metric), np.array(self.scores[metric.name])
         best = int(scores.argmin() if metric.lower_is_better else scores.argmax())
         bootstrap = Bootstrap(statistics, metric.formula, samples, seed)
+        randomisation = Randomisation(statistics, metric.formula, trials, seed)
+        baselines = range(len(scores)) if every_pair else (0, best)
         return Contrast(
             best=best,
             gaps=np.abs(scores - scores[best]).tolist(),
             intervals=[bootstrap.interval(output) for output in range(len(scores))],
-            bootstrap_p=[bootstrap.p_values(output).tolist() for output in range(len(scores))],
-            randomisation_p=randomisation_p_values(statistics, metric.formula, trials, seed).tolist(),
+            bootstrap_p={output: bootstrap.p_values(output).tolist() for output in baselines},
+            randomisation_p={output: randomisation.p_values(output).tolist() for output in baselines},
         )
 
     def _further_columns(self, output: int) -> Row:
         row: Row = {}
         if bleu := self.contrasts.get("bleu"):
-            row |= {"p_value": bleu.bootstrap_p[output][0], "p_value_ar": bleu.randomisation_p[output]}
+            row |= {"p_value": bleu.bootstrap_p[0][output], "p_value_ar": bleu.randomisation_p[0][output]}
         for name, contrast in self.contrasts.items():
             row[f"{name}_low"], row[f"{name}_high"] = contrast.intervals[output]
             row[f"{name}_gap"] = contrast.gaps[output]
-            row[f"{name}_p"] = contrast.bootstrap_p[output][0]
-            row[f"{name}_p_ar"] = contrast.randomisation_p[output]
+            row[f"{name}_p"] = contrast.bootstrap_p[0][output]
+            row[f"{name}_p_ar"] = contrast.randomisation_p[0][output]
         cost = self.outputs[output].cost
         return row | (cost._asdict() if cost else {})
 
@@ -129,19 +143,14 @@ class Comparison(Evaluation):
         best = contrast.best
         if len(names) == 1:
             return f"{names[0]} scores {self.scores[metric.name][0]:.{metric.decimals}f} {metric.label}."
-        # The bootstrap alone would call too many leads real, so randomisation has to agree with it.
-        order = np.argsort(contrast.gaps, kind="stable").tolist()
-        statistics = [self.scorer.statistics(metric)[output] for output in order]
-        randomised = randomisation_p_values(
-            statistics, metric.formula, self.resampling.trials, self.resampling.seed
-        )
-        rivals = [
-            names[other]
-            for other, p in zip(order[1:], randomised[1:], strict=True)
-            if max(p, contrast.bootstrap_p[best][other]) >= SIGNIFICANT
-        ]
+        others = [other for other in np.argsort(contrast.gaps, kind="stable").tolist() if other != best]
+        if tied := [names[other] for other in others if not contrast.gaps[other]]:
+            return f"{names[best]} ties with {_listed(tied)} for the best {metric.label}."
         opening = f"{names[best]} has the best {metric.label}"
-        if not rivals:
-            return f"{opening}, and its lead is significant (p < {SIGNIFICANT} in both tests)."
-        listed = " and ".join(rivals) if len(rivals) <= 2 else f"{len(rivals)} others"
-        return f"{opening}, but its lead over {listed} could be chance (p ≥ {SIGNIFICANT})."
+        if rivals := [names[other] for other in others if not contrast.is_significant(best, other)]:
+            return f"{opening}, but its lead over {_listed(rivals)} could be chance (p ≥ {SIGNIFICANT})."
+        return f"{opening}, and its lead is significant (p < {SIGNIFICANT} in both tests)."
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(names) if len(names) <= 2 else f"{len(names)} others"

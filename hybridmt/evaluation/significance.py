@@ -22,9 +22,9 @@ def _weighted_sums(statistics: np.ndarray, samples: int, seed: int, *, bootstrap
     weights, and so does every metric with the same seed.
     """
     systems, sentences, width = statistics.shape
-    columns = statistics.transpose(1, 0, 2).reshape(sentences, -1).astype(np.float64)
+    columns = statistics.transpose(0, 2, 1).reshape(-1, sentences).astype(np.float64)
     random = np.random.default_rng(seed)
-    sums = []
+    sums = np.empty((systems * width, samples))
     # numpy tosses 32 coins at once. Blocks of a multiple of that draw what sacreBLEU does in one call.
     for block in shard_ranges(samples, 32 * max(_DRAWS_AT_ONCE // (32 * sentences), 1)):
         shape = (len(block), sentences)
@@ -34,12 +34,13 @@ def _weighted_sums(statistics: np.ndarray, samples: int, seed: int, *, bootstrap
             weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(shape)
         else:
             weights = random.integers(2, size=shape, dtype=bool)
-        sums.append(weights.astype(np.float64) @ columns)
-    return np.concatenate(sums).reshape(samples, systems, width).transpose(1, 0, 2)
+        sums[:, block.start : block.stop] = columns @ weights.T.astype(np.float64)
+    # Each count's samples lie together, which makes the formulas' sums over a few counts fast.
+    return sums.reshape(systems, width, samples).transpose(0, 2, 1)
 
 
 def _p_values(by_chance: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    return ((by_chance >= observed[:, None] - _TIE).sum(axis=1) + 1) / (by_chance.shape[1] + 1)
+    return ((by_chance >= observed[..., None] - _TIE).sum(axis=-1) + 1) / (by_chance.shape[-1] + 1)
 
 
 class Bootstrap:
@@ -62,15 +63,23 @@ class Bootstrap:
         return _p_values(centred, np.abs(self._scores - self._scores[baseline]))
 
 
-def randomisation_p_values(
-    statistics: Sequence[np.ndarray], formula: Formula, trials: int, seed: int
-) -> np.ndarray:
-    """Each system against the first, by swapping their sentences at random (Riezler and Maxwell 2005)."""
-    stacked = np.stack(statistics)
-    sums = stacked.sum(axis=1)
-    swapped = _weighted_sums(stacked - stacked[0], trials, seed, bootstrap=False)
-    by_chance = np.array(
-        [formula(own - moved) - formula(sums[0] + moved) for own, moved in zip(sums, swapped, strict=True)]
-    )
-    scores = formula(sums)
-    return _p_values(np.abs(by_chance), np.abs(scores - scores[0]))
+class Randomisation:
+    """Several systems with their sentences swapped at random (Riezler and Maxwell 2005)."""
+
+    def __init__(self, statistics: Sequence[np.ndarray], formula: Formula, trials: int, seed: int) -> None:
+        stacked = np.stack(statistics)
+        self._formula, self._sums = formula, stacked.sum(axis=1)
+        self._swapped = _weighted_sums(stacked, trials, seed, bootstrap=False)
+        self._known = {(system, system): 1.0 for system in range(len(stacked))}
+
+    def p_values(self, baseline: int) -> np.ndarray:
+        """For each system, how likely its difference from `baseline` would be by chance."""
+        return np.array([self._p_value(*sorted((baseline, system))) for system in range(len(self._sums))])
+
+    def _p_value(self, first: int, second: int) -> float:
+        if (first, second) not in self._known:
+            score, one, other = self._formula, self._sums[first], self._sums[second]
+            moved = self._swapped[second] - self._swapped[first]
+            by_chance = np.abs(score(one + moved) - score(other - moved))
+            self._known[first, second] = float(_p_values(by_chance, np.abs(score(one) - score(other))))
+        return self._known[first, second]

@@ -35,7 +35,8 @@ class _Printer:
     def heading(self, result: Evaluation) -> None:
         test = result.test
         references = f", {len(test.references)} references" if len(test.references) > 1 else ""
-        self.line(f"{test.name}: {test.pair}, {len(test.source):,} sentences{references}", "bold")
+        sentences = f"{len(test.source):,} sentence{'s' * (len(test.source) != 1)}"
+        self.line(f"{test.name}: {test.pair}, {sentences}{references}", "bold")
         self.line()
 
 
@@ -90,25 +91,37 @@ def print_evaluations(results: Sequence[Evaluation]) -> None:
     _print_signatures(printer, results)
 
 
-def _with_interval(row: Row, metric: Metric) -> str:
-    name, decimals = metric.name, metric.decimals - 1
-    star = "*" if row[f"{name}_p"] < SIGNIFICANT else " "
-    return f"{row[name]:.{decimals}f} ±{(row[f'{name}_high'] - row[f'{name}_low']) / 2:.{decimals}f}{star}"
+def _with_interval(result: Comparison, metric: Metric, output: int) -> str:
+    contrast, decimals = result.contrasts[metric.name], metric.decimals - 1
+    low, high = contrast.intervals[output]
+    star = "*" if contrast.is_significant(0, output) else " "
+    return f"{result.scores[metric.name][output]:.{decimals}f} ±{(high - low) / 2:.{decimals}f}{star}"
 
 
-def _print_contrasts(printer: _Printer, result: Comparison, rows: Sequence[Row]) -> None:
+def _print_contrasts(printer: _Printer, result: Comparison) -> None:
     first, *others = result.metrics
-    lines = []
-    for number, row in enumerate(rows):
-        gap = row[f"{first.name}_gap"]
-        p_values = [f"{row[f'{first.name}_{test}']:.4f}" if number else "" for test in ("p", "p_ar")]
-        cells = [row["name"], _with_interval(row, first), f"{gap:.{first.decimals}f}" if gap else "best"]
-        lines.append([*cells, *p_values])
-    printer.table(["System", first.label, "Gap to best", "p bootstrap", "p randomisation"], lines)
-    if others:
+    contrast, names = result.contrasts[first.name], [output.name for output in result.outputs]
+    if len(names) > 1:
+        tests = contrast.bootstrap_p[0], contrast.randomisation_p[0]
         printer.table(
-            ["System", *(metric.label for metric in others)],
-            ([row["name"], *(_with_interval(row, metric) for metric in others)] for row in rows),
+            ["System", first.label, "Gap to best", "p bootstrap", "p randomisation"],
+            (
+                [
+                    name,
+                    _with_interval(result, first, output),
+                    f"{gap:.{first.decimals}f}" if gap else "best",
+                    *(f"{p_values[output]:.4f}" if output else "" for p_values in tests),
+                ]
+                for output, (name, gap) in enumerate(zip(names, contrast.gaps, strict=True))
+            ),
+        )
+    if metrics := others if len(names) > 1 else result.metrics:
+        printer.table(
+            ["System", *(metric.label for metric in metrics)],
+            (
+                [name, *(_with_interval(result, metric, output) for metric in metrics)]
+                for output, name in enumerate(names)
+            ),
         )
 
 
@@ -131,15 +144,13 @@ def _print_costs(printer: _Printer, result: Comparison) -> None:
 def print_comparisons(results: Sequence[Comparison]) -> None:
     printer = _Printer()
     for result in results:
-        rows = result.rows()
         printer.heading(result)
-        _print_contrasts(printer, result, rows)
-        _print_categories(printer, result, rows)
+        _print_contrasts(printer, result)
+        _print_categories(printer, result, result.rows())
         _print_costs(printer, result)
-    baseline = results[0].outputs[0].name
-    printer.line(
-        f"± is half the 95% interval. p, and * for p < {SIGNIFICANT}, are against {baseline}.", "dim"
-    )
+    baseline, *others = results[0].outputs
+    tests = f" p is against {baseline.name}, and * marks p < {SIGNIFICANT} in both tests." if others else ""
+    printer.line("± is half the 95% interval." + tests, "dim")
     _print_signatures(printer, results)
     printer.line()
     metric = results[0].metrics[0]

@@ -29,7 +29,8 @@ def compare(
     chosen, threads = choose_metrics([*metrics, "bleu"]), thread_count(threads)
     collected = collect_outputs(systems, tests, pair, references, keyphrases, encoding, threads)
     results = [
-        Comparison(test, outputs, chosen, resampling or Resampling(), threads) for test, outputs in collected
+        Comparison(test, outputs, chosen, resampling or Resampling(), threads, every_pair=bool(html))
+        for test, outputs in collected
     ]
     if html:
         from hybridmt.evaluation.report.page import write_report

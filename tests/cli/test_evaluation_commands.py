@@ -180,3 +180,18 @@ def test_a_mistake_is_one_line(arguments, message):
     result = run(*arguments)
     assert (result.exit_code > 0, result.stdout, result.stderr.count("\n")) == (True, "", 1)
     assert message in result.stderr
+
+
+def test_one_sentence_earns_no_star():
+    for name in ("t.de", "t.en", "out"):
+        write(name, Path(name).read_bytes().splitlines()[0])
+    table = run("compare", "t.en", "out", *TEST).stdout.partition("± is half")[0]
+    assert "1 sentence\n" in table
+    assert "*" not in table
+
+
+def test_one_system_is_tested_against_nothing():
+    printed = run("compare", "out", *TEST).stdout
+    assert "BLEU" in printed.splitlines()[2]
+    assert "against" not in printed
+    assert "bootstrap" not in printed

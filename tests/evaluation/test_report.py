@@ -24,7 +24,7 @@ def comparison(outputs, reference=REFERENCE, name="test", **extras):
     test = EvaluationSet(
         name, Pair("de", "en"), [f"Satz {line}" for line in reference], [reference], **extras
     )
-    return Comparison(test, outputs, choose_metrics(HEADLINE), Resampling(200, 200))
+    return Comparison(test, outputs, choose_metrics(HEADLINE), Resampling(200, 200), every_pair=True)
 
 
 def test_length_groups_score_as_their_own_corpora():
@@ -187,3 +187,11 @@ def test_a_phone_does_not_scroll_sideways(show):
     page.reload()
     page.wait_for_selector(".sentence")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_pair_is_coloured_only_if_both_tests_agree(show):
+    outputs = [Output("good", REFERENCE), Output("close", ["x"] * 4 + REFERENCE[4:]), Output("poor", POOR)]
+    result = comparison(outputs)
+    assert result.contrasts["bleu"].bootstrap_p[0][1] < 0.05
+    cells = show(result).locator("#pair-matrix tbody tr:first-child .shade").all()
+    assert [cell.get_attribute("style") for cell in cells] == ["--share: 0", "--share: 0.6"]

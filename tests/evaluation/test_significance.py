@@ -11,7 +11,7 @@ from hybridmt.data import sample_folder
 from hybridmt.evaluation.catalogue import HEADLINE, choose_metrics
 from hybridmt.evaluation.inputs import EvaluationSet, Output
 from hybridmt.evaluation.results import Comparison, Resampling
-from hybridmt.evaluation.significance import randomisation_p_values
+from hybridmt.evaluation.significance import Randomisation
 from hybridmt.text.languages import Pair
 
 REFERENCE = list(read_lines(sample_folder() / "test.en"))
@@ -48,8 +48,8 @@ def test_randomisation_approaches_the_exact_test_with_its_ties():
     first, second = np.array([[1, 2, 0, 3, 1, 2], [2, 2, 1, 2, 3, 3]])
     sums = [abs(np.dot(signs, second - first)) for signs in product([1, -1], repeat=6)]
     exact = np.mean(np.array(sums) >= abs((second - first).sum()))
-    p = randomisation_p_values([first[:, None], second[:, None]], lambda sums: sums[..., 0] / 7, 20_000, 1)
-    assert p[1] == pytest.approx(exact, abs=0.015)
+    test = Randomisation([first[:, None], second[:, None]], lambda sums: sums[..., 0] / 7, 20_000, 1)
+    assert test.p_values(0)[1] == test.p_values(1)[0] == pytest.approx(exact, abs=0.015)
 
 
 def test_identical_outputs_have_p_1_on_every_metric():
@@ -77,6 +77,12 @@ def test_the_best_ter_is_the_lowest_and_the_verdict_names_close_rivals():
     assert best["ter_gap"] == 0
     assert worst["ter_gap"] == pytest.approx(worst["ter"] - best["ter"])
     assert best["ter_low"] < best["ter"] < best["ter_high"]
-    assert "system1 has the best TER, but its lead over system2 could be chance" in result.verdict(
-        result.metrics[0]
-    )
+    assert result.verdict(result.metrics[0]) == "system1 ties with system2 for the best TER."
+    result = compare([damaged(0.6, 1), damaged(0.2, 2), ["x", *damaged(0.2, 2)[1:]]], ["ter"])
+    assert "its lead over system2 could be chance" in result.verdict(result.metrics[0])
+
+
+def test_a_pairs_p_is_the_same_whichever_system_comes_first():
+    outputs = [damaged(0.5, 3), damaged(0.2, 1), damaged(0.2, 2)]
+    three, two = compare(outputs).contrasts["bleu"], compare(outputs[1:]).contrasts["bleu"]
+    assert three.randomisation_p[three.best][3 - three.best] == two.randomisation_p[0][1] > 0.01

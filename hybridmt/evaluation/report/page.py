@@ -36,7 +36,14 @@ def short_names(names: Sequence[str]) -> list[str]:
 
 
 def _describe_metric(result: Comparison, metric: Metric, names: Sequence[str]) -> dict[str, Any]:
-    return result.contrasts[metric.name]._asdict() | {
+    contrast, outputs = result.contrasts[metric.name], range(len(names))
+    return {
+        "best": contrast.best,
+        "gaps": contrast.gaps,
+        "intervals": contrast.intervals,
+        "bootstrap_p": contrast.bootstrap_p[0],
+        "randomisation_p": contrast.randomisation_p[0],
+        "pair_p": [[contrast.p_value(row, column) for column in outputs] for row in outputs],
         "label": metric.label,
         "decimals": metric.decimals - 1,
         "lower_is_better": metric.lower_is_better,
@@ -111,7 +118,7 @@ def _asset(name: str) -> str:
 
 
 def write_report(results: Sequence[Comparison], path: Path) -> None:
-    """Write one page for comparisons of the same systems. It loads nothing from anywhere."""
+    """Write one page for comparisons of the same systems, made with `every_pair`. It loads nothing else."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     page = environment.from_string(_asset("page.html")).render(

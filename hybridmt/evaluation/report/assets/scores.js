@@ -58,7 +58,7 @@ function scoreTable() {
         { class: "wide-only" },
         metric.gaps[system] ? formatScore(metric, metric.gaps[system]) : "–",
       ),
-      html("td", {}, pValue(metric.bootstrap_p[0][system])),
+      html("td", {}, pValue(metric.bootstrap_p[system])),
       html("td", { class: "wide-only" }, pValue(metric.randomisation_p[system])),
       others.map((other) => scoreCell(other, system, true)),
       html("td", { class: "wide-only" }, state.test.systems[system].length_ratio.toFixed(2)),
@@ -93,13 +93,13 @@ function pairMatrix() {
   const cell = (row, column) => {
     if (row === column) return html("td");
     const lead = metric.gaps[column] - metric.gaps[row];
-    const p = metric.bootstrap_p[row][column];
+    const p = metric.pair_p[row][column];
     const text = (lead < 0 ? "−" : "+") + formatScore(metric, Math.abs(lead));
     return shadedCell(
       lead > 0 ? "good" : "bad",
       p < state.test.significant ? 0.6 : 0,
       text,
-      `p = ${p.toFixed(4)}`,
+      `The larger p is ${p.toFixed(4)}`,
     );
   };
   const rows = systems.map((row) =>
@@ -111,8 +111,8 @@ function pairMatrix() {
     ),
   );
   const note =
-    `The row's lead over the column in ${metric.label}. Coloured where p < ${state.test.significant}, ` +
-    "without correction for the number of pairs.";
+    `The row's lead over the column in ${metric.label}. Coloured where p < ${state.test.significant} ` +
+    "in both tests, without correction for the number of pairs.";
   return [html("p", { class: "note" }, note), html("div", { class: "scroll" }, matrix("", systems, rows))];
 }
 
