@@ -151,3 +151,18 @@ def test_extracted_phrases_occur_in_any_script(reference, language):
 
 def test_a_reference_without_content_has_no_phrases():
     assert extract_keyphrases(["", "?!", "of the"], "en") == []
+
+
+def test_chinese_phrases_are_whole_words_with_content():
+    reference = ["他们的工程物理研究院在北京。", "我们的研究院是新的。", "他的研究院在上海。"]
+    candidates = build_programme(reference, "zh")[0]
+    assert {"研究院", "北京"} <= set(candidates)
+    assert not {"的", "他们的", "究院", "京"} & set(candidates)
+
+
+def test_arabic_function_words_are_no_phrases():
+    assert build_programme(["في البيت"], "ar")[0] == ["في البيت", "البيت"]
+
+
+def test_a_short_word_has_content_only_in_capitals():
+    assert build_programme(["We", "EU", "to"], "en")[0] == ["EU"]

@@ -16,7 +16,7 @@ from scipy.optimize import linprog
 from scipy.sparse import csc_array
 
 from hybridmt.evaluation.keyphrases.matching import GAP
-from hybridmt.evaluation.keyphrases.words import WORD, function_words, gap_words
+from hybridmt.evaluation.keyphrases.words import Span, function_words, gap_words, word_spans
 from hybridmt.text.normalizing import normalize
 
 LONGEST = 6
@@ -41,14 +41,17 @@ def build_programme(
 ) -> tuple[list[str], np.ndarray, csc_array, np.ndarray]:
     """The candidates, their costs, the words that each gives each sentence, and the sentences' lengths."""
     lines = [normalize(line) for line in reference]
-    frequency = Counter(word.lower() for line in lines for word in WORD.findall(line))
+    spans = [word_spans(line, language) for line in lines]
+    frequency = Counter(
+        line[start:end].lower() for line, own in zip(lines, spans, strict=True) for start, end in own
+    )
     total = frequency.total()
     log_probability = {word: math.log(count / total) for word, count in frequency.items()}
     gaps, trivial = gap_words(language), function_words(language)
     numbers: dict[str, int] = {}
     probabilities, sizes, rows, columns = [], [], [], []
     for row, line in enumerate(lines):
-        for text, words in _candidates(line, gaps, trivial):
+        for text, words in _candidates(line, spans[row], gaps, trivial):
             if text not in numbers:
                 numbers[text] = len(numbers)
                 # Per word: the plain product would leave long phrases closer than the solver can tell.
@@ -59,31 +62,40 @@ def build_programme(
     size, column = np.array(sizes, dtype=np.float64), np.array(columns, dtype=np.int64)
     costs = ALPHA * np.array(probabilities) * size / (BETA * np.bincount(column)) + 1
     supply = csc_array((size[column], (rows, column)), shape=(len(lines), len(numbers)))
-    return list(numbers), costs, supply, np.array([len(WORD.findall(line)) for line in lines])
+    return list(numbers), costs, supply, np.array(list(map(len, spans)))
 
 
-def _candidates(line: str, gaps: frozenset[str], trivial: frozenset[str]) -> Iterator[tuple[str, list[str]]]:
+def _candidates(
+    line: str, spans: Sequence[Span], gaps: frozenset[str], trivial: frozenset[str]
+) -> Iterator[tuple[str, list[str]]]:
     """Each n-gram, with its lowercased words, that has content, no punctuation and no gap at an end."""
-    found = list(WORD.finditer(line))
-    words = [word[0].lower() for word in found]
+    words = [line[start:end].lower() for start, end in spans]
     has_content = [
-        word not in trivial and not (len(word) <= 2 and word.islower() and not raw[0].isupper())
-        for word, raw in zip(words, found, strict=True)
+        word not in trivial and not (len(word) <= 2 and word.islower() and not line[start:end].isupper())
+        for word, (start, end) in zip(words, spans, strict=True)
     ]
     for first in range(len(words)):
         if words[first] in gaps:
             continue
         for last in range(first, min(first + LONGEST, len(words))):
-            if last > first and line[found[last - 1].end() : found[last].start()].strip():
+            if last > first and line[spans[last - 1][1] : spans[last][0]].strip():
                 break
             if words[last] not in gaps and any(has_content[first : last + 1]):
-                yield line[found[first].start() : found[last].end()], words[first : last + 1]
+                yield line[spans[first][0] : spans[last][1]], words[first : last + 1]
 
 
 def solve_programme(costs: np.ndarray, supply: csc_array, demand: np.ndarray) -> np.ndarray:
     """An optimal x."""
     useful = _undominated(costs, supply, demand)
-    result = linprog(costs[useful], A_ub=-supply[:, useful], b_ub=-demand, bounds=(0, 1), method="highs")
+    # Presolving gains nothing after that, and takes time quadratic in the length of a sentence.
+    result = linprog(
+        costs[useful],
+        A_ub=-supply[:, useful],
+        b_ub=-demand,
+        bounds=(0, 1),
+        method="highs",
+        options={"presolve": False},
+    )
     if not result.success:
         raise RuntimeError(f"The key-phrase programme has no solution: {result.message}")
     solution = np.zeros(len(costs))

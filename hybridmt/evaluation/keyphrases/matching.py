@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.evaluation.keyphrases.words import ATOM, WORD, is_word_boundary
+from hybridmt.evaluation.keyphrases.words import ATOM, WORD, Span, is_word_boundary
 from hybridmt.evaluation.statistics import ratio
 from hybridmt.text.normalizing import normalize
 
 GAP = ".*?"
-
-Span = tuple[int, int]
 
 
 class Match(NamedTuple):

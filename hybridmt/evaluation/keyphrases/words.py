@@ -1,5 +1,7 @@
 """What key phrases take for a word. They are pieces of raw text, so no tokeniser rewrites it."""
 
+from itertools import accumulate, pairwise
+
 import regex
 
 from hybridmt.text.languages import language_code
@@ -15,6 +17,9 @@ ATOM = regex.compile(rf"{_LETTER}+|{_CHARACTER}", regex.V1)
 # Atoms with the punctuation that belongs inside a word: `re-examine`, `Dena'ina`, `1,000`.
 WORD = regex.compile(rf"{_LETTER}+(?:[-'’.,:/&]{_LETTER}+)*|{_CHARACTER}", regex.V1)
 _TWO_LETTERS = regex.compile(rf"{_LETTER}{{2}}", regex.V1)
+_CHINESE = regex.compile(r"\p{Han}+")
+
+Span = tuple[int, int]
 
 # Inside a phrase these become a gap. The English ones are the paper's, and the German ones their like.
 _GAP_WORDS = {
@@ -31,7 +36,22 @@ _FUNCTION_WORDS = {
         hat hatte ich ihm ihn ihr ihre ihren ihrer ist kann man mehr mit nach nicht noch nur oder sagte schon
         sei sein seine seinen seiner sich sie sind über unter vom vor war waren was wenn werden wie wir wird
         wurde wurden zum zur""",
+    "ar": "في من إلى على عن مع أن إن ما لا لم لن قد وقد أو ثم هو هي هذا هذه ذلك التي الذي كان كانت",
+    "zh": """的 了 是 在 和 与 及 也 都 就 而 对 将 把 被 有 不 会 为 从 到 这 那
+        我 你 他 她 它 我们 你们 他们 一个""",
 }
+
+
+def word_spans(line: str, language: str) -> list[Span]:
+    """Where each word starts and ends. Chinese has a segmenter, so its phrases need not cut words."""
+    if language_code(language) != "zh":
+        return [word.span() for word in WORD.finditer(line)]
+    import rjieba
+
+    spans = [word.span() for word in WORD.finditer(line) if not _CHINESE.match(word[0])]
+    for run in _CHINESE.finditer(line):
+        spans += pairwise(accumulate(map(len, rjieba.cut(run[0])), initial=run.start()))
+    return sorted(spans)
 
 
 def gap_words(language: str) -> frozenset[str]:
