@@ -1,5 +1,6 @@
 """Test suites: folders whose `suite.toml` names the sentences, their key phrases and their categories."""
 
+import csv
 import hashlib
 import json
 import tomllib
@@ -15,7 +16,7 @@ from hybridmt.corpora.downloads import fetch
 from hybridmt.corpora.lines import read_lines, require_equal_lengths, stream_batches
 from hybridmt.data import testsuite_folder
 from hybridmt.runtime.errors import UserError
-from hybridmt.text.languages import Pair, language_code, language_tag
+from hybridmt.text.languages import LANGUAGE_TAG, Pair, language_code, language_tag
 from hybridmt.text.normalizing import normalize
 
 SUITE_FILE = "suite.toml"
@@ -46,15 +47,34 @@ class SuiteManifest(BaseModel):
 
 def _read_manifest(path: Path) -> SuiteManifest:
     try:
-        return SuiteManifest.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        manifest = SuiteManifest.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+        remedy = "Write paths with /" if "\\" in str(error) or "hex" in str(error) else "Correct that line"
+        raise UserError(f"{path} is not valid TOML: {error}. {remedy}.") from error
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"][:2]))
         raise UserError(f"{path}, key {key}: {fault['msg']}. See docs/testsuites.md for the keys.") from error
+    _check_languages(manifest, path)
+    return manifest
+
+
+def _check_languages(manifest: SuiteManifest, path: Path) -> None:
+    """A misspelt language would otherwise drop its key phrases without a word."""
+    for table in ("text", "keyphrases", "keyphrases_by_sentence"):
+        for key in getattr(manifest, table):
+            if key in SuiteManifest.model_fields:
+                raise UserError(f"{path} has {key} inside [{table}]. Move it above the first table.")
+            if not LANGUAGE_TAG.fullmatch(key):
+                raise UserError(f"{path} has {key} in [{table}]. Use a language code, such as de or de-AT.")
+    known = set(map(language_code, manifest.text))
+    for key in [*manifest.keyphrases, *manifest.keyphrases_by_sentence]:
+        if language_code(key) not in known:
+            raise UserError(
+                f"{path} has key phrases in {key}, but no such [text]. Use the same code for both."
+            )
 
 
 def _for_language(table: dict[str, Value], language: str) -> Value | None:
@@ -65,9 +85,26 @@ def _for_language(table: dict[str, Value], language: str) -> Value | None:
     return None
 
 
+def _read_cells(path: Path, encoding: str) -> list[list[str]]:
+    """Each line's cells, at least one. Only a file named as a spreadsheet has quoting and several."""
+    lines = list(read_lines(path, encoding))
+    rows = [[line] for line in lines]
+    if path.suffix.lower() in (".csv", ".tsv"):
+        # A saved sheet is rectangular, so a comma that only some lines have is text.
+        for delimiter in "\t;,\t":
+            try:
+                rows = [next(csv.reader([line], delimiter=delimiter)) or [""] for line in lines]
+            except csv.Error as error:
+                raise UserError(f"{path} is not a table: {error}. Save it as CSV again.") from error
+            widths = {len(row) for row in rows if any(row)}
+            if len(widths) == 1 and widths != {1}:
+                break
+    return [[normalize(cell) for cell in row] for row in rows]
+
+
 def read_keyphrases(path: Path, encoding: str = "utf-8") -> list[str]:
-    """The distinct phrases of a file that has one on each line."""
-    return [phrase for phrase in dict.fromkeys(map(normalize, read_lines(path, encoding))) if phrase]
+    """The distinct phrases of a file that has one on each line, or in a table's first column."""
+    return list(dict.fromkeys(row[0] for row in _read_cells(path, encoding) if row[0]))
 
 
 class Suite:
@@ -107,9 +144,9 @@ class Suite:
             require_equal_lengths(self.folder / names[0], len(sides[0]), self.folder / name, len(lines))
         return sides
 
-    def _notes(self, name: str) -> list[str]:
-        """A file of the suite's folder that has a line for each sentence."""
-        lines = [normalize(line) for line in read_lines(self.folder / name, self.encoding)]
+    def _notes(self, name: str) -> list[list[str]]:
+        """The cells of a file in the suite's folder that has a line for each sentence."""
+        lines = _read_cells(self.folder / name, self.encoding)
         source = self._files[0][0]
         require_equal_lengths(
             self.folder / source, len(self._read_text(source)), self.folder / name, len(lines)
@@ -131,7 +168,7 @@ class Suite:
 
     def categories(self) -> list[str] | None:
         """Each sentence's category, which may be empty."""
-        return self._notes(self.manifest.categories) if self.manifest.categories else None
+        return [row[0] for row in self._notes(self.manifest.categories)] if self.manifest.categories else None
 
     def keyphrases(self) -> list[str] | None:
         """The target language's phrases that count wherever the reference has them."""
@@ -144,7 +181,8 @@ class Suite:
         if not name:
             return None
         return [
-            [phrase.strip() for phrase in line.split("|") if phrase.strip()] for line in self._notes(name)
+            [phrase.strip() for phrase in "|".join(row).split("|") if phrase.strip()]
+            for row in self._notes(name)
         ]
 
 

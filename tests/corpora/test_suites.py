@@ -10,7 +10,7 @@ from hybridmt import UserError
 from hybridmt.corpora import downloads, suites
 from hybridmt.corpora.corpus import open_corpus
 from hybridmt.corpora.lines import read_lines
-from hybridmt.corpora.suites import find_suite
+from hybridmt.corpora.suites import find_suite, read_keyphrases
 from hybridmt.evaluation.keyphrases.matching import KeyPhrases
 from hybridmt.text.languages import Pair
 
@@ -87,6 +87,11 @@ def test_the_digest_follows_the_text(make):
     ("manifest", "message"),
     [
         ("[text", "not valid TOML"),
+        ('[text]\nde = "data\\s.de"', "Write paths with /"),
+        ('[text]\nde = "C:\\Users\\s.de"', "Write paths with /"),
+        (TEXT + "categories = 'short.txt'", r"categories inside \[text\]"),
+        ("[text]\nGerman = 'a.de'\nen = 'a.en'", r"suite\.toml has German in \[text\]"),
+        (TEXT + "[keyphrases]\neng = 'a.en'", "key phrases in eng, but no such"),
         ("descriptoin = 'x'\n" + TEXT, "key descriptoin"),
         ("[text]\nde = 'a.de'", "key text"),
         ("[text]\nde = 'a.de'\nen = []", r"key text\.en"),
@@ -111,3 +116,24 @@ def test_local_files_hide_a_suite_only_as_a_pair_and_with_a_warning(tmp_path, mo
     Path("challenge.de").write_text("Hund\n", encoding="utf-8")
     assert open_corpus("challenge", DE_EN).read() == (["Hund"], ["dog"])
     assert "not the suite" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("k.txt", 'March 3, 2027\t\r\n\r\nsay "hi"\r\ndog'),
+        ("k.csv", '\ufeff"March 3, 2027"\r\n\r\n"say ""hi"""\r\ndog\r\n'),
+        ("k.csv", '"March 3, 2027",date\r\n,\r\n"say ""hi""",\r\ndog,3\r\n'),
+        ("k.CSV", 'March 3, 2027\r\n"say ""hi"""\r\ndog\r\n'),  # one column, where cells end at ;
+        ("k.csv", 'March 3, 2027;date\r\n"say ""hi""";a, b\r\ndog;1,5\r\n'),
+        ("k.tsv", '"March 3, 2027"\tdate\r\n"say ""hi"""\t\r\ndog\t\r\n'),
+    ],
+)
+def test_key_phrases_as_a_spreadsheet_saves_them(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    assert read_keyphrases(tmp_path / name) == ["March 3, 2027", 'say "hi"', "dog"]
+
+
+def test_a_sentences_phrases_may_be_a_row_of_cells(make):
+    suite = make(TEXT + "[keyphrases_by_sentence]\nen = 'k.csv'", k_csv='"a, b",c | d\r\n,\r\n')
+    assert suite.keyphrases_by_sentence() == [["a, b", "c", "d"], []]
