@@ -17,7 +17,7 @@ _COUNT = click.IntRange(100, 100_000)
 @click.option("--trials", type=_COUNT, default=10_000, help="Trials of approximate randomisation.")
 @click.option("--seed", type=click.IntRange(min=0), default=12345, help="The default is sacreBLEU's.")
 def compare(
-    metrics: str | None,
+    metrics: list[str],
     as_json: bool,
     csv: Path | None,
     html: Path | None,
@@ -38,8 +38,8 @@ def compare(
     from hybridmt.evaluation.tables import print_comparisons
     from hybridmt.recipes.compare import compare
 
-    names = metrics.split(",") if metrics else HEADLINE
-    results = compare(metrics=names, resampling=Resampling(samples, trials, seed), html=html, **inputs)
+    resampling = Resampling(samples, trials, seed)
+    results = compare(metrics=metrics or HEADLINE, resampling=resampling, html=html, **inputs)
     for_scripts = export(results, as_json, csv)
     if not for_scripts:
         print_comparisons(results)

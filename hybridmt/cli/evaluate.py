@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
+def _split_names(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str]:
+    return (text or "").replace(",", " ").split()
+
+
 def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
     decorators = [
         click.argument("systems", nargs=-1, required=True, metavar="SYSTEM|FILE..."),
@@ -32,6 +36,7 @@ def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--metrics",
             metavar="NAME,...",
+            callback=_split_names,
             help="Some of bleu, chrf, ter, f1 and keyphrase_f1, or variants such as bleu_2_lc and f1_gapped.",
         ),
         click.option(
@@ -59,6 +64,8 @@ def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
 def check_destinations(as_json: bool, csv: Path | None, html: Path | None = None) -> None:
     if as_json and str(csv) == "-":
         raise click.UsageError("--json and --csv - cannot both be printed.")
+    if str(html) == "-" or (html and csv and html.resolve() == csv.resolve()):
+        raise click.UsageError("--html needs a file of its own, such as report.html.")
     # `--html a.txt b.txt` would otherwise destroy a.txt, which was meant to be scored.
     for option, path, suffixes in (("--csv", csv, (".csv",)), ("--html", html, (".html", ".htm"))):
         if path and path.is_file() and path.stat().st_size and path.suffix.lower() not in suffixes:
@@ -88,7 +95,7 @@ def export(results: Sequence[Evaluation], as_json: bool, csv: Path | None) -> bo
 
 @click.command()
 @scoring_options
-def evaluate(metrics: str | None, as_json: bool, csv: Path | None, **inputs: Any) -> None:
+def evaluate(metrics: list[str], as_json: bool, csv: Path | None, **inputs: Any) -> None:
     """Score systems, or files of translations, with BLEU, chrF, TER, F1 and key phrases.
 
     With several test sets, give a FILE for each, in order and joined by commas. Write NAME=FILE or
@@ -99,7 +106,7 @@ def evaluate(metrics: str | None, as_json: bool, csv: Path | None, **inputs: Any
     from hybridmt.evaluation.tables import print_evaluations
     from hybridmt.recipes.evaluate import evaluate
 
-    results = evaluate(metrics=metrics.split(",") if metrics else DETAILED, **inputs)
+    results = evaluate(metrics=metrics or DETAILED, **inputs)
     if not export(results, as_json, csv):
         print_evaluations(results)
 

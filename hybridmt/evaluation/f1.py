@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hybridmt.corpora.ngrams import pack
 from hybridmt.evaluation.ngrams import count_ngrams, count_shared
 from hybridmt.evaluation.statistics import against_best_reference, ratio
 from hybridmt.text.ragged import Ragged, offsets_of
@@ -52,5 +53,5 @@ def _gapped_features(text: Ragged, size: int) -> Ragged:
     starts, shape = np.nonzero(shapes[:, -1] < room[:, None])
     ids = np.zeros(len(starts), dtype=np.int64)
     for step in steps:
-        ids = np.unique(ids << 32 | text.values[starts + shapes[shape, step]], return_inverse=True)[1]
+        ids = np.unique(pack(ids, text.values[starts + shapes[shape, step]]), return_inverse=True)[1]
     return Ragged(ids.astype(np.int32), offsets_of(np.bincount(rows[starts], minlength=text.row_count)))

@@ -1,13 +1,17 @@
 """From what a user types for a system or an output file to something that has a name and can be scored."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hybridmt.core.manifest import Manifest, read_manifest
+from hybridmt.core.manifest import MANIFEST, Manifest, read_manifest
 from hybridmt.runtime.errors import UserError
+
+# A file's name may hold control characters, or bytes that are not text.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass
@@ -34,6 +38,8 @@ def _parse(spec: str, test_count: int) -> Entrant:
     name, paths = next((reading for reading in readings if reading[1]), ("", []))
     if not paths:
         raise UserError(f"{spec} is neither a system folder nor a file of translations. Check the path.")
+    if len(paths) == 1 and paths[0].name == MANIFEST:
+        paths = [paths[0].parent]
     if len(paths) == 1 and paths[0].is_dir():
         return Entrant(name, paths, read_manifest(paths[0]))
     if len(paths) != test_count:
@@ -45,7 +51,7 @@ def _parse(spec: str, test_count: int) -> Entrant:
 
 
 def distinct_names(names: Sequence[str], paths: Sequence[str | Path]) -> list[str]:
-    """`names`, where equal ones gain as many of their paths' folders as it takes, or else a number."""
+    """Printable `names`. Equal ones gain as many of their paths' folders as it takes, or else a number."""
     folders = [Path(os.path.abspath(path)).parent.parts[1:] for path in paths]  # noqa: PTH100 - keeps links
     longer = list(names)
     for name in {name for name, count in Counter(names).items() if count > 1}:
@@ -56,6 +62,7 @@ def distinct_names(names: Sequence[str], paths: Sequence[str | Path]) -> list[st
         for number in group:
             longer[number] = "/".join([*folders[number][::-1][:depth][::-1], name])
     distinct: list[str] = []
+    longer = [_UNPRINTABLE.sub("\ufffd", name) for name in longer]
     for name in longer:
         candidate, copy = name, 1
         while candidate in distinct or (copy > 1 and candidate in longer):
@@ -73,6 +80,5 @@ def find_entrants(specs: Sequence[str], test_count: int) -> list[Entrant]:
     paths = [entrant.paths[0] for entrant in entrants]
     names = [entrant.name or Path(os.path.abspath(entrant.paths[0])).name for entrant in entrants]  # noqa: PTH100
     for entrant, name in zip(entrants, distinct_names(names, paths), strict=True):
-        # A file's name may hold bytes that are not text, or control characters.
-        entrant.name = "".join(character if character.isprintable() else "\ufffd" for character in name)
+        entrant.name = name
     return entrants

@@ -7,6 +7,7 @@ from pathlib import Path
 from hybridmt.corpora.corpus import open_corpus
 from hybridmt.corpora.lines import read_lines, require_equal_lengths
 from hybridmt.evaluation.catalogue import DETAILED, choose_metrics
+from hybridmt.evaluation.faults import output_faults
 from hybridmt.evaluation.inputs import EvaluationSet, Output
 from hybridmt.evaluation.results import Evaluation
 from hybridmt.recipes.entrants import distinct_names, find_entrants
@@ -15,38 +16,14 @@ from hybridmt.recipes.translations import system_output
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
-from hybridmt.text.normalizing import normalize
 
 Specs = Sequence[str | PathLike[str]]
 
 
-def _looks_tokenised(lines: Sequence[str]) -> bool:
-    return sum(line.endswith(" .") for line in lines) > max(len(lines) / 4, 2)
-
-
-def _has_hidden_differences(lines: Sequence[str]) -> bool:
-    return sum(normalize(line) != " ".join(line.split()) for line in lines) > len(lines) / 100
-
-
 def _file_output(name: str, path: Path, test: EvaluationSet, encoding: str) -> Output:
-    lines, reference = list(read_lines(path, encoding)), test.references[0]
-    require_equal_lengths(path, len(lines), f"the reference of {test.name}", len(reference))
-    output = Output(name, lines)
-    # Files are scored as they stand, as sacreBLEU scores them, so these faults cost points.
-    for has_fault, fault, remedy in (
-        (_looks_tokenised, "looks tokenised", "Detokenise it"),
-        (
-            _has_hidden_differences,
-            "has decomposed accents or invisible characters",
-            "Save it as plain NFC text",
-        ),
-    ):
-        if has_fault(lines) != has_fault(reference):
-            odd, other = (
-                (name, "the reference") if has_fault(lines) else (f"The reference of {test.name}", name)
-            )
-            output.warnings.append(f"{odd} {fault} and {other} does not, which lowers scores. {remedy}.")
-    return output
+    lines = list(read_lines(path, encoding))
+    require_equal_lengths(path, len(lines), f"the reference of {test.name}", len(test.source))
+    return Output(name, lines)
 
 
 def collect_outputs(
@@ -89,8 +66,10 @@ def collect_outputs(
             else from_files[number, entrant.name]
             for entrant in entrants
         ]
-        for warning in (warning for output in outputs for warning in output.warnings):
-            log.warning("%s", warning)
+        for output in outputs:
+            output.warnings.extend(output_faults(output.name, output.lines, test))
+            for warning in output.warnings:
+                log.warning("%s", warning)
         collected.append((test, outputs))
     return collected
 

@@ -71,6 +71,14 @@ def read_evaluation_set(
     for path in references:
         all_references.append(list(read_lines(path, encoding)))
         require_equal_lengths(path, len(all_references[-1]), f"the test set {name}", len(source))
+    for number, reference in enumerate(all_references, start=1):
+        pairs = zip(source, reference, strict=True)
+        if blanks := sum(bool(given.strip()) and not wanted.strip() for given, wanted in pairs):
+            log.warning(
+                "Reference %d of %s is blank for %d of its sentences. A blank counts as a translation of no "
+                "words, which distorts the scores. Fill it in, if need be from another reference.",
+                *(number, name, blanks),
+            )
     test = EvaluationSet(name, pair, source, all_references)
     if keyphrases:
         listed = read_keyphrases(keyphrases, encoding)

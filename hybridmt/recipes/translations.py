@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -15,8 +14,10 @@ from hybridmt.core.arrays import load_array
 from hybridmt.core.manifest import MANIFEST, Manifest
 from hybridmt.corpora.corpus import Corpus
 from hybridmt.corpora.fingerprints import fingerprints
+from hybridmt.corpora.ngrams import MISSING, find_sorted
 from hybridmt.evaluation.inputs import Cost, EvaluationSet, Output
 from hybridmt.evaluation.keyphrases.words import WORD
+from hybridmt.runtime.clock import work_clock
 from hybridmt.runtime.files import digest_file
 from hybridmt.runtime.progress import log
 from hybridmt.runtime.steps import StepCache
@@ -36,11 +37,11 @@ def _code_digest() -> str:
 
 def _translate(system_folder: Path, source: Sequence[str], threads: int, folder: Path) -> None:
     system = hybridmt.load(system_folder, threads=threads)
-    # Untimed, so that compiling or loading kernels does not count as translating.
+    # Untimed, so that what the system loads at first use does not count as translating.
     system.translate([line for line in source if line.strip()][:_WARM_UP_LINES])
-    start = time.perf_counter()
+    start = work_clock.now()
     lines = system.translate(source)
-    result = {"lines": lines, "seconds": time.perf_counter() - start, "threads": threads}
+    result = {"lines": lines, "seconds": work_clock.now() - start, "threads": threads}
     (folder / _RESULT).write_text(json.dumps(result), encoding="utf-8")
 
 
@@ -49,10 +50,8 @@ def _exposure(folder: Path, manifest: Manifest, corpus: Corpus, test: Evaluation
     found = []
     sentences = fingerprints(line for line in test.source if line.strip())
     for file, verb in (("seen.npy", "trained"), ("tuned_on.npy", "tuned")):
-        known = load_array(folder / file) if file in manifest.files else ()
-        if len(known):
-            places = np.minimum(np.searchsorted(known, sentences), len(known) - 1)
-            overlap = np.count_nonzero(known[places] == sentences)
+        if file in manifest.files:
+            overlap = np.count_nonzero(find_sorted(load_array(folder / file), sentences) != MISSING)
             if overlap > _HARMLESS_OVERLAP * len(sentences):
                 found.append(
                     f"was {verb} on {overlap:,} of the {len(sentences):,} source sentences of {test.name}, "

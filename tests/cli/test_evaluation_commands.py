@@ -89,6 +89,7 @@ def test_how_a_file_was_saved_changes_no_score(text):
     [
         (OUTPUT.replace(".", " ."), "looks tokenised"),
         (unicodedata.normalize("NFD", OUTPUT), "decomposed accents"),
+        ("eins\nzwei\ndrei\n", "resembles the source"),
     ],
 )
 def test_faults_that_cost_points_are_warned_about(text, warning):
@@ -169,6 +170,8 @@ def test_the_pages_path_comes_last_and_keeps_out_of_json():
         (["evaluate", "empty", "--test", "empty,empty", "--pair", "de-en"], "is empty"),
         (["compare", "out", *TEST, "--test", "challenge"], "1 output file for 2 test sets"),
         (["compare", "--html", "out", "t.en", *TEST], "would overwrite out"),
+        (["compare", "out", *TEST, "--html", "-"], "a file of its own"),
+        (["compare", "out", *TEST, "--html", "both", "--csv", "both"], "a file of its own"),
         (["keyphrases", "empty", "--lang", "en"], "no words"),
         (["keyphrases", "t.en", "--lang", "english"], "not a language code"),
         (["suites", "nothing"], "challenge, prussian"),
@@ -195,3 +198,15 @@ def test_one_system_is_tested_against_nothing():
     assert "BLEU" in printed.splitlines()[2]
     assert "against" not in printed
     assert "bootstrap" not in printed
+
+
+def test_blank_references_are_warned_about():
+    result = run("evaluate", "out", *TEST, "--reference", write("second", "One.\n\n \n"))
+    assert "Reference 2 of t is blank for 2 of its sentences" in result.stderr
+    assert "blank" not in run("evaluate", "out", *TEST).stderr
+
+
+def test_names_that_look_alike_keep_their_own_scores():
+    found = rows("evaluate", "a\x01=out", "a\x02=t.en", "a\xa0\udcff=out", *TEST, "--metrics", "bleu, chrf,")
+    assert [row["name"] for row in found] == ["a\ufffd", "a\ufffd (2)", "a\xa0\ufffd"]
+    assert [row["chrf"] == 100 for row in found] == [False, True, False]

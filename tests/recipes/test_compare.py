@@ -11,6 +11,7 @@ from hybridmt.core.arrays import save_array
 from hybridmt.core.manifest import DataRecord, Manifest
 from hybridmt.corpora.corpus import open_corpus
 from hybridmt.corpora.fingerprints import fingerprints
+from hybridmt.data import sample_folder
 from hybridmt.recipes import translations
 from hybridmt.recipes.compare import compare
 from hybridmt.recipes.entrants import distinct_names
@@ -23,7 +24,7 @@ SOURCE = TEST.read()[0]
 
 @pytest.fixture
 def loads(monkeypatch):
-    """Systems copy their input. Loading and the first call take 100 s each, and a later call 2 s."""
+    """Systems always say "The dog". Loading and the first call take 100 s each, and a later call 2 s."""
     loaded, clock = [], SimpleNamespace(now=0)
 
     def load(folder, threads):
@@ -33,12 +34,12 @@ def loads(monkeypatch):
 
         def translate(lines):
             clock.now += next(durations)
-            return list(lines)
+            return ["The dog"] * len(lines)
 
         return SimpleNamespace(translate=translate)
 
     monkeypatch.setattr(hybridmt, "load", load)
-    monkeypatch.setattr(translations, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    monkeypatch.setattr(translations, "work_clock", SimpleNamespace(now=lambda: clock.now))
     return loaded
 
 
@@ -135,3 +136,13 @@ def test_a_built_system_scores_as_its_own_output_file(tmp_path):
     assert (file["p_value"], system["warnings"]) == (1, [])
     assert system["words_per_second"] > 0
     assert "words_per_second" not in file
+
+
+def test_a_test_set_given_the_wrong_way_round_is_warned_about(sample_system):
+    german, english = (sample_folder() / f"test.{language}" for language in ("de", "en"))
+    assert "resembles the source" in row_of(sample_system, f"{english},{german}")["warnings"][0]
+    assert row_of(sample_system, f"{german},{english}")["warnings"] == []
+
+
+def test_a_systems_manifest_stands_for_its_folder(system, loads):
+    assert row_of(system("mine") / "system.json")["name"] == "mine"
