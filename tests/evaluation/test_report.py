@@ -195,3 +195,18 @@ def test_a_pair_is_coloured_only_if_both_tests_agree(show):
     assert result.contrasts["bleu"].bootstrap_p[0][1] < 0.05
     cells = show(result).locator("#pair-matrix tbody tr:first-child .shade").all()
     assert [cell.get_attribute("style") for cell in cells] == ["--share: 0", "--share: 0.6"]
+
+
+def test_no_point_of_the_cost_charts_hides_a_name(show):
+    page = show(comparison([Output(f"system{n}", GOOD, Cost(9.0 + n, 9 + n, 9.0 + n, 1)) for n in range(2)]))
+    names, points = (
+        [item.bounding_box() for item in page.locator(f"#cost-charts {selector}").all()]
+        for selector in (".value", "circle")
+    )
+
+    def covers(point, name):
+        return all(0 < point[at] + point[size] / 2 - name[at] < name[size] for at, size in axes)
+
+    axes = ("x", "width"), ("y", "height")
+    assert len(names) == 6
+    assert not any(covers(point, name) for name in names for point in points)

@@ -76,16 +76,20 @@ function drawScatterPlot(box, costs, title) {
   const ticks = niceTicks([0, 1.05 * Math.max(...costs.values())], 4);
   const x = scale(ticks, CHART.left + 8, width - 16);
   add(ticks.map((tick) => label(x(tick), CHART.bottom + 22, formatCount(tick))));
-  const taken = [];
+  const centre = (system) => [x(costs.get(system)), y(metric.scores[system])];
+  // What a label must keep clear of, as [left, right, middle]: every point, and the labels before it.
+  const taken = systems.map(centre).map(([cx, cy]) => [cx - 7, cx + 7, cy]);
   for (const system of paintingOrder(systems)) {
-    const [cx, cy] = [x(costs.get(system)), y(metric.scores[system])];
+    const [cx, cy] = centre(system);
     const [y1, y2] = metric.intervals[system].map(y);
     const { name } = state.test.systems[system];
     const toLeft = cx > width / 2;
-    let baseline = cy + 4;
-    while (taken.some(([left, top]) => Math.abs(left - cx) < 150 && Math.abs(top - baseline) < 13))
-      baseline += 13;
-    taken.push([cx, baseline]);
+    const shown = name.length > 20 ? `…${name.slice(-19)}` : name;
+    const [from, to] = toLeft ? [cx - 10 - 8 * shown.length, cx - 10] : [cx + 10, cx + 10 + 8 * shown.length];
+    let middle = cy;
+    while (taken.some(([left, right, at]) => left < to && from < right && Math.abs(at - middle) < 15))
+      middle++;
+    taken.push([from, to, middle]);
     const cost = costs.get(system).toLocaleString("en", { maximumSignificantDigits: 3 });
     add(
       svg(
@@ -94,13 +98,7 @@ function drawScatterPlot(box, costs, title) {
         svg("title", {}, `${name}: ${cost}, ${metric.label} ${formatScore(metric, metric.scores[system])}`),
         svg("line", { x1: cx, x2: cx, y1, y2, class: "whisker" }),
         svg("circle", { cx, cy, r: 6 }),
-        label(
-          cx + (toLeft ? -10 : 10),
-          baseline,
-          name.length > 20 ? `…${name.slice(-19)}` : name,
-          "value",
-          toLeft ? "end" : "start",
-        ),
+        label(toLeft ? to : from, middle + 4, shown, "value", toLeft ? "end" : "start"),
       ),
     );
   }
