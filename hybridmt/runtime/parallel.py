@@ -1,7 +1,9 @@
 """Running shards on several cores, with results in input order."""
 
 import os
+import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -16,6 +18,10 @@ Result = TypeVar("Result")
 
 def thread_count(requested: int | None = None) -> int:
     """`requested`, or the number of cores that this process may use."""
+    if requested and requested < 0:
+        raise UserError(
+            f"There cannot be {requested} threads. Give 1 or more, or leave it out for all cores."
+        )
     if requested:
         return requested
     if hasattr(os, "sched_getaffinity"):
@@ -49,6 +55,18 @@ def thread_map(work: Callable[[Shard], Result], shards: Iterable[Shard], threads
         yield from ordered_map(executor, work, shards, ahead=4 * threads)
 
 
+def _end_with_parent() -> None:
+    """Have this worker go quietly at Ctrl-C, and not wait for ever for work from a killed parent."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def process_map(work: Callable[[Shard], Result], shards: Iterable[Shard], processes: int) -> Iterator[Result]:
     """Map over spawned processes, for work that holds the GIL. `work` must be importable from a module."""
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -64,7 +82,7 @@ def process_map(work: Callable[[Shard], Result], shards: Iterable[Shard], proces
                 sys.modules["__main__"] = script
 
     try:
-        with Pool(processes, get_context("spawn")) as executor:
+        with Pool(processes, get_context("spawn"), initializer=_end_with_parent) as executor:
             yield from ordered_map(executor, work, shards, ahead=processes + 1)
     except BrokenProcessPool as error:
         raise UserError("A worker process died, perhaps for lack of memory. Try fewer --threads.") from error
