@@ -55,7 +55,7 @@ class StepCache:
             log.info("Waiting for another process that is running the same %s step.", name)
             lock.acquire()
         try:
-            cached = (folder / _RECORD).exists()
+            cached = _is_whole(folder)
             if not cached:
                 _fill(folder, description, work)
             seconds = json.loads((folder / _RECORD).read_text(encoding="utf-8"))["seconds"]
@@ -63,6 +63,23 @@ class StepCache:
             lock.release()
         self.history.append(Step(name, key, folder, seconds, cached))
         return self.history[-1]
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {
+        path.relative_to(folder).as_posix(): path.stat().st_size
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+def _is_whole(folder: Path) -> bool:
+    """A power cut, or a cleaner of old files, can damage a step after it was finished."""
+    try:
+        record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
+    except (FileNotFoundError, ValueError):
+        return False
+    return record.get("files", {}).items() <= _sizes(folder).items()
 
 
 def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None]) -> None:
@@ -73,7 +90,7 @@ def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None
     try:
         start = work_clock.now()
         work(partial)
-        record = description | {"seconds": work_clock.now() - start}
+        record = description | {"seconds": work_clock.now() - start, "files": _sizes(partial)}
         (partial / _RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
         partial.rename(folder)
     finally:

@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +56,15 @@ def test_a_failed_write_leaves_the_previous_file_or_folder(tmp_path):
         raise OSError("disk full")
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "folder"]
     assert (tmp_path / "folder/file").read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["step.json", "part/data"])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_step_that_was_damaged_later_is_done_again(tmp_path, name, damage):
+    def work(folder):
+        (folder / "part").mkdir()
+        (folder / "part/data").write_text("whole")
+
+    damage(StepCache(tmp_path).run("a", 1, {}, work).folder / name)
+    step = StepCache(tmp_path).run("a", 1, {}, work)
+    assert not step.cached and (step.folder / "part/data").read_text() == "whole"
