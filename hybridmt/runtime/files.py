@@ -4,12 +4,20 @@ import hashlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, BinaryIO, Literal, TextIO
 
 from platformdirs import user_cache_path
+
+from hybridmt.runtime.errors import UserError
+
+PathName = str | os.PathLike[str]
+STANDARD_STREAM = Path("-")
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+_DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
 def user_cache() -> Path:
@@ -26,20 +34,46 @@ def digest_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def path_list(paths: PathName | Iterable[PathName]) -> list[str]:
+    """Paths or corpus names as strings. A single one is a list of one, and not of its letters."""
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
 def _hidden_sibling(path: Path) -> Path:
-    # The name ends as the original does, so that xopen still sees a compression suffix.
-    return path.with_name(f".{secrets.token_hex(4)}.partial.{path.name}")
+    # The name ends as the original does, for writers that go by the suffix, but cannot get too long.
+    return path.with_name(f".{secrets.token_hex(4)}.partial.{path.name[-50:]}")
+
+
+def _create_stand_in(path: Path, create: Callable[[Path], None]) -> Path:
+    """A new, hidden file or folder beside `path`, which is as private as what it will replace."""
+    partial = _hidden_sibling(path)
+    try:
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        create(partial)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+    with suppress(OSError):  # there is nothing to replace, or the file system has no permissions
+        shutil.copymode(path, partial)
+    return partial
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now, and not after the work, a place where no file or folder can be made."""
+    path = path.resolve()
+    first_new = next(place for place in (path, *path.parents) if place.parent.exists())
+    _create_stand_in(first_new, Path.touch).unlink()
 
 
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` only if the block succeeds."""
-    if path.exists() and not path.is_file():  # a pipe or a device, which renaming would destroy
+    # Renaming would destroy a pipe or a device, and take a redirected file from under the shell.
+    if path.exists() and (path.parent in _DESCRIPTOR_FOLDERS or not path.is_file()):
         yield path
         return
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = _hidden_sibling(path)
+    partial = _create_stand_in(path, Path.touch)
     try:
         yield partial
         partial.replace(path)
@@ -51,8 +85,7 @@ def replacing_file(path: Path) -> Iterator[Path]:
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill; it takes the place of `path` only if the block succeeds."""
     path = path.resolve()
-    partial, previous = _hidden_sibling(path), _hidden_sibling(path)
-    partial.mkdir(parents=True)
+    partial, previous = _create_stand_in(path, Path.mkdir), _hidden_sibling(path)
     try:
         yield partial
         if path.exists():
@@ -66,9 +99,24 @@ def replacing_folder(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def writing_text(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 file, compressed if its name says so, that appears at `path` once it is whole."""
+def _writing(path: Path, mode: Literal["wb", "wt"], **options: Any) -> Iterator[Any]:
     from xopen import xopen
 
-    with replacing_file(path) as partial, xopen(partial, "wt", encoding="utf-8", newline="\n") as file:
+    if path in (STANDARD_STREAM, Path("/dev/stdout")):
+        yield sys.stdout.buffer if mode == "wb" else sys.stdout
+        sys.stdout.flush()
+        return
+    suffix = path.suffix[1:].lower()
+    options["format"] = suffix if suffix in COMPRESSIONS else None
+    with replacing_file(path) as partial, xopen(partial, mode, **options) as file:
         yield file
+
+
+def writing_bytes(path: Path) -> AbstractContextManager[BinaryIO]:
+    """A file, compressed if its name says so, that appears at `path` once it is whole. `-` is stdout."""
+    return _writing(path, mode="wb")
+
+
+def writing_text(path: Path) -> AbstractContextManager[TextIO]:
+    """Like `writing_bytes`, for UTF-8 text."""
+    return _writing(path, mode="wt", encoding="utf-8", newline="\n")
