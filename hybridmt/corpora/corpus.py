@@ -12,11 +12,11 @@ from hybridmt.corpora.lines import read_lines, require_equal_lengths
 from hybridmt.corpora.named import named_files
 from hybridmt.corpora.suites import find_suite, shipped_suites
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.files import digest_file
+from hybridmt.runtime.files import COMPRESSIONS, digest_file
 from hybridmt.runtime.progress import log
 from hybridmt.text.languages import LANGUAGE_TAG, Pair, language_code, language_tag
 
-_COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
+_COMPRESSION = re.compile(rf"\.({'|'.join(COMPRESSIONS)})$", re.IGNORECASE)
 
 
 class Corpus(Protocol):
@@ -44,11 +44,17 @@ class Corpus(Protocol):
         ...
 
 
+def _require_file(path: Path, remedy: str) -> None:
+    if path.is_fifo():
+        raise UserError(f"{path} is a pipe, and this text is read more than once. Save it to a file first.")
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. {remedy}")
+
+
 def digest_text_files(paths: Sequence[Path], encoding: str) -> str:
     """A digest of the files' bytes and of how they are read."""
     for path in paths:
-        if not path.is_file():  # a pipe, for one, would be empty after this
-            raise UserError(f"{path} is not a file. Check the path.")
+        _require_file(path, "Check the path.")
         next(read_lines(path, encoding), None)  # a wrong or unknown encoding shows at once
     parts = [codecs.lookup(encoding).name, *map(digest_file, paths)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()
@@ -118,8 +124,7 @@ def _two_files(spec: str) -> list[Path]:
     readings = [[Path(name.strip()).expanduser() for name in cut] for cut in cuts]
     paths = max(readings, key=lambda paths: sum(path.is_file() for path in paths))
     for path in paths:
-        if not path.is_file():
-            raise UserError(f"{path} is not a file. Give two files as SOURCE,TARGET, or their common prefix.")
+        _require_file(path, "Give two files as SOURCE,TARGET, or their common prefix.")
     return paths
 
 

@@ -4,7 +4,6 @@ import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ from hybridmt.recipes.prepare import PreparedData, prepare_data
 from hybridmt.recipes.smt_settings import BuildSettings
 from hybridmt.recipes.smt_steps import LM, lm_step, phrases_step, tune_step
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.files import PathName, path_list
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log, progress
 from hybridmt.runtime.steps import Step, StepCache
@@ -56,12 +56,12 @@ class BuildReport:
 
 def build_smt(
     pair: str,
-    train: Sequence[str] = (),
-    dev: Sequence[str] = (),
-    test: Sequence[str] = (),
-    mono: Sequence[str | PathLike[str]] = (),
+    train: PathName | Sequence[PathName] = (),
+    dev: PathName | Sequence[PathName] = (),
+    test: PathName | Sequence[PathName] = (),
+    mono: PathName | Sequence[PathName] = (),
     *,
-    out: str | PathLike[str] | None = None,
+    out: PathName | None = None,
     settings: BuildSettings | None = None,
     encoding: str = "utf-8",
     threads: int | None = None,
@@ -75,6 +75,7 @@ def build_smt(
     languages, threads, settings = Pair.parse(pair), thread_count(threads), settings or BuildSettings()
     folder = Path(out or f"systems/smt-{languages}").expanduser()
     check_output_folder(folder)
+    train, dev, test, mono = path_list(train), path_list(dev), path_list(test), path_list(mono)
     if not train:
         if set(languages) != {"de", "en"}:
             raise UserError(f"The bundled sample is German-English. Give --train a corpus for {languages}.")

@@ -1,13 +1,14 @@
 """Writing a system folder without ever destroying what else the user has."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hybridmt.core.manifest import MANIFEST
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.files import replacing_folder
+from hybridmt.runtime.files import check_writable, replacing_folder
 
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -15,13 +16,18 @@ _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 def check_output_folder(folder: Path) -> None:
     """Refuse a folder unless it is new, empty, or holds nothing but an earlier system."""
     if not folder.exists():
-        return
+        return check_writable(folder)
     if not folder.is_dir():
         raise UserError(f"{folder} is a file. Give --out a new folder.")
     if Path.cwd().is_relative_to(folder.resolve()):
         raise UserError(
             f"{folder} holds the working directory, and would be replaced. Give --out a new folder."
         )
+    if os.path.ismount(folder.resolve()):
+        raise UserError(
+            f"{folder} is a mount point, which cannot be replaced. Give --out a folder inside it."
+        )
+    check_writable(folder)
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8-sig"))
         ours = {MANIFEST, *manifest["files"]} if "format_version" in manifest else set()

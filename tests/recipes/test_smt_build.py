@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from click.testing import CliRunner
@@ -153,3 +154,25 @@ def test_the_defaults_in_the_help_are_the_real_ones():
     for name in stated.keys() & defaults.keys():
         assert stated[name].endswith(f"[default: {defaults[name]}]")
     assert "pop_limit" in stated
+
+
+def test_an_impossible_folder_is_refused_before_any_work(tmp_path, small, monkeypatch):
+    monkeypatch.delattr(smt_build, "prepare_data")
+    with pytest.raises(UserError, match="Cannot write"):
+        build_smt("de-en", small, out=tmp_path / "small.de/system")
+    (tmp_path / "volume").mkdir()
+    monkeypatch.setattr("os.path.ismount", lambda path: path.name == "volume")
+    with pytest.raises(UserError, match="mount point"):
+        build_smt("de-en", small, out=tmp_path / "volume")
+
+
+def test_one_corpus_needs_no_list(tmp_path, small):
+    report = build_smt("de-en", tmp_path / "small", "sample:dev", out=tmp_path / "system", settings=QUICK)
+    assert report.pairs_read == 300
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_with_the_reason(tmp_path, small):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(UserError, match="read more than once"):
+        build_smt("de-en", small, mono=tmp_path / "pipe", out=tmp_path / "system")
