@@ -16,11 +16,15 @@ from hybridmt.cli import options
 if TYPE_CHECKING:
     from hybridmt.core.protocols import Candidate
 
+FILE_OR_STDIN = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+FILE_OR_STDOUT = click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
+_BATCH_LINES, _BATCH_CANDIDATES = 2_000, 50_000  # whichever comes first bounds the memory
+
 
 @click.command()
 @click.argument("system", type=click.Path(path_type=Path))
-@click.option("-i", "--input", "source", type=options.EXISTING_FILE, help="The text.  [default: stdin]")
-@click.option("-o", "--output", type=options.NEW_FILE, help="Where the translation goes.  [default: stdout]")
+@click.option("-i", "--input", "source", type=FILE_OR_STDIN, default="-", help="The text; - is stdin.")
+@click.option("-o", "--output", type=FILE_OR_STDOUT, default="-", help="Its translation; - is stdout.")
 @click.option(
     "--nbest", type=click.IntRange(min=1), metavar="N", help="Print up to N translations of each line."
 )
@@ -29,8 +33,8 @@ if TYPE_CHECKING:
 @options.threads
 def translate(
     system: Path,
-    source: Path | None,
-    output: Path | None,
+    source: Path,
+    output: Path,
     nbest: int | None,
     tokenized: bool,
     encoding: str,
@@ -41,27 +45,27 @@ def translate(
     In a pipe, lines are answered as they arrive. With --nbest, each output line is
     `line number from 0 ||| translation ||| feature values ||| score`.
     """
-    from hybridmt.corpora.lines import file_batches, stream_batches
-    from hybridmt.runtime.files import writing_text
+    from hybridmt.corpora.lines import file_batches
+    from hybridmt.runtime.files import STANDARD_STREAM, writing_text
     from hybridmt.runtime.progress import progress
 
-    if source and output and output.is_file() and output.samefile(source):
+    if STANDARD_STREAM not in (source, output) and output.is_file() and output.samefile(source):
         raise hybridmt.UserError(f"{output} is the input too, and would be lost. Give -o another name.")
     loaded = hybridmt.load(system, threads=threads)
-    batches = (
-        file_batches(source, encoding) if source else stream_batches(sys.stdin.buffer, "The input", encoding)
-    )
-    with ExitStack() as stack:
-        sink = stack.enter_context(writing_text(output)) if output else sys.stdout
-        if output:
-            stack.enter_context(progress("Translating"))
+    batch_lines = max(1, min(_BATCH_LINES, _BATCH_CANDIDATES // (nbest or 1)))
+    with writing_text(output) as sink, ExitStack() as stack:
+        # A bar would garble text that is being typed, or that goes to the screen, perhaps through a pipe.
+        typed = source == STANDARD_STREAM and sys.stdin.isatty()
+        shows_bar = not typed and (sink is not sys.stdout or sink.seekable()) and not sink.isatty()
+        advance = stack.enter_context(progress("Translating lines")) if shows_bar else lambda _: None
         done = 0
-        for lines in batches:
+        for lines in file_batches(source, encoding, batch_lines):
             if nbest:
                 sink.writelines(_nbest_lines(loaded.nbest(lines, nbest, tokenized=tokenized), done))
             else:
                 sink.writelines(line + "\n" for line in loaded.translate(lines, tokenized=tokenized))
             sink.flush()
+            advance(len(lines))
             done += len(lines)
 
 

@@ -1,15 +1,19 @@
 """Bytes to lines. Only a line feed ends a line, and the text is otherwise left as it is."""
 
 import codecs
+import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.files import STANDARD_STREAM
 
 MAX_LINE_BYTES = 1 << 20
+BATCH_LINES = 10_000
 # So small that a line within one block cannot pass the limit, in whichever encoding it comes.
 _BLOCK_BYTES = MAX_LINE_BYTES // 4
 # No codec yields a lone surrogate, so one can mark the place of bad bytes and tell us their line.
@@ -25,13 +29,20 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise UserError(f"{encoding!r} is not an encoding. Try utf-8, utf-16 or cp1252.") from error
 
 
+@contextmanager
+def reporting_damage(name: object) -> Iterator[None]:
+    """For a block that does nothing but read from a file that may be compressed."""
+    try:
+        yield
+    except Exception as error:  # each decompressor has error classes of its own
+        raise UserError(f"{name} is cut short or damaged ({error}). Copy it again.") from error
+
+
 def _text_blocks(stream: BufferedIOBase, name: str, encoding: str) -> Iterator[str]:
     decoder = _decoder(encoding)
     while True:
-        try:
+        with reporting_damage(name):
             block = stream.read1(_BLOCK_BYTES)
-        except Exception as error:  # each decompressor has error classes of its own
-            raise UserError(f"{name} is cut short or damaged ({error}). Copy it again.") from error
         try:
             text = decoder.decode(block, final=not block)
         except UnicodeError:  # UTF-16 without a byte order mark
@@ -43,7 +54,7 @@ def _text_blocks(stream: BufferedIOBase, name: str, encoding: str) -> Iterator[s
 
 
 def stream_batches(
-    binary_stream: IO[bytes] | BufferedIOBase, name: str, encoding: str = "utf-8", most: int = 10_000
+    binary_stream: IO[bytes] | BufferedIOBase, name: str, encoding: str = "utf-8", most: int = BATCH_LINES
 ) -> Iterator[list[str]]:
     """Yield the whole lines that have arrived, up to `most` at a time, without waiting for more."""
     done, unfinished = 0, ""
@@ -68,15 +79,21 @@ def stream_batches(
         yield [unfinished.removesuffix("\r")]
 
 
-def file_batches(path: Path, encoding: str) -> Iterator[list[str]]:
+def open_bytes(path: Path) -> AbstractContextManager[IO[bytes]]:
+    """The content of a plain or compressed file. `-` is stdin."""
+    if path == STANDARD_STREAM:
+        return nullcontext(sys.stdin.buffer)
     from xopen import xopen
 
     try:
-        file = xopen(path, "rb", threads=0)
+        return xopen(path, "rb", threads=0)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
-    with file:
-        yield from stream_batches(file, str(path), encoding)
+
+
+def file_batches(path: Path, encoding: str, most: int = BATCH_LINES) -> Iterator[list[str]]:
+    with open_bytes(path) as file:
+        yield from stream_batches(file, "The input" if path == STANDARD_STREAM else str(path), encoding, most)
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
-from xopen import xopen
 
+from hybridmt.corpora.lines import open_bytes, reporting_damage
 from hybridmt.corpora.ngrams import ROOT, Trie, pack, run_starts
 from hybridmt.lm.arpa_writer import MARKER_LOOKALIKE
 from hybridmt.lm.ngrams import NGrams
@@ -17,22 +17,27 @@ from hybridmt.runtime.progress import progress
 from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
 
-_BATCH_LINES = 1 << 16
+_BATCH_LINES, _BLOCK_BYTES = 1 << 16, 1 << 20
 _UNSTATED_UNKNOWN = -100.0  # what KenLM gives <unk> where the file has none
 
 
 def read_arpa(path: Path, vocabulary: Vocabulary) -> NGrams:
     """Read a model, plain or compressed. Its words are added to `vocabulary`, whose ids it uses."""
     try:
-        with xopen(path, "rb") as file:
-            return _Reader(file, vocabulary).read()
-    except (ValueError, EOFError) as error:
+        with open_bytes(path) as file:
+            return _Reader(chain.from_iterable(_line_blocks(file, path)), vocabulary).read()
+    except ValueError as error:
         raise UserError(f"{path} is not a whole ARPA file: {error}. Copy or train it again.") from error
 
 
+def _line_blocks(file: IO[bytes], path: Path) -> Iterator[list[bytes]]:
+    with reporting_damage(path):
+        yield from iter(lambda: file.readlines(_BLOCK_BYTES), [])
+
+
 class _Reader:
-    def __init__(self, file: BinaryIO, vocabulary: Vocabulary) -> None:
-        self.lines: Iterator[bytes] = filter(bytes.strip, file)
+    def __init__(self, lines: Iterator[bytes], vocabulary: Vocabulary) -> None:
+        self.lines = filter(bytes.strip, lines)
         self.vocabulary = vocabulary
         self.ids: dict[bytes, int] = {}
         self.trie = Trie.from_levels([])

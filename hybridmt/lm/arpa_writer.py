@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from xopen import xopen
 
 from hybridmt.lm.ngrams import NGrams
-from hybridmt.runtime.files import replacing_file
+from hybridmt.runtime.files import writing_bytes
 from hybridmt.runtime.kernels import inner, kernel
 from hybridmt.runtime.parallel import shard_ranges, thread_map
 from hybridmt.runtime.progress import progress
@@ -34,8 +33,7 @@ def write_arpa(path: Path, ngrams: NGrams, vocabulary: Vocabulary, threads: int 
     spellings = Ragged(np.frombuffer(b"".join(words), dtype=np.uint8), offsets_of(list(map(len, words))))
     lengths = range(1, ngrams.order + 1)
     with (
-        replacing_file(path) as partial_path,
-        xopen(partial_path, "wb") as file,
+        writing_bytes(path) as file,
         progress("Writing the ARPA file", len(ngrams.log_probs)) as advance,
     ):
         file.write(b"\\data\\\n")

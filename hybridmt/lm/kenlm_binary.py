@@ -13,6 +13,8 @@ _MAGIC = b"mmap lm "
 
 
 def is_kenlm_binary(path: Path) -> bool:
+    if not path.is_file():  # looking would take the first bytes out of a pipe
+        return False
     with path.open("rb") as file:
         return file.read(len(_MAGIC)) == _MAGIC
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +14,13 @@ from hybridmt.lm.automaton import compile_model, score_sentences
 from hybridmt.lm.kenlm_binary import is_kenlm_binary, score_with_kenlm
 from hybridmt.lm.kneser_ney import estimate
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.files import STANDARD_STREAM, PathName, path_list
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.text.encoding import encode_lines
 from hybridmt.text.languages import language_code
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import Vocabulary
-
-PathName = str | PathLike[str]
 
 
 def _read_text(
@@ -33,7 +31,7 @@ def _read_text(
 
 
 def train_lm(
-    files: Sequence[PathName],
+    files: PathName | Sequence[PathName],
     out: PathName,
     *,
     order: int = 6,
@@ -45,11 +43,12 @@ def train_lm(
 
     The text is tokenised for `language`, or only split at spaces if that is None. Case is kept.
     """
-    if any(Path(out).resolve() == Path(file).resolve() for file in files):
+    files, out = path_list(files), Path(out)
+    if out != STANDARD_STREAM and any(out.resolve() == Path(file).resolve() for file in files):
         raise UserError(f"{out} is the training text. Give --out another name.")
     vocabulary, threads = Vocabulary(), thread_count(threads)
     ngrams = estimate(_read_text(files, vocabulary, language, encoding, threads), order)
-    write_arpa(Path(out), ngrams, vocabulary, threads)
+    write_arpa(out, ngrams, vocabulary, threads)
     return np.diff(ngrams.level_offsets).tolist()
 
 

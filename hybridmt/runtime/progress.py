@@ -40,7 +40,7 @@ def _new_bars() -> Progress:
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        TaskProgressColumn(),
+        TaskProgressColumn(text_format_no_percentage="{task.fields[count]}"),
         TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
@@ -50,16 +50,26 @@ def _new_bars() -> Progress:
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Show a bar while the block runs. The block calls what it is given with each amount done."""
+    """Show a bar while the block runs. The block calls what it is given with each amount done.
+
+    Without a `total`, the sum of the amounts shows in place of a percentage.
+    """
     global _bars
     if not _bars_wanted:
         yield lambda amount: None
         return
     bars = _bars = _bars or _new_bars()
-    task = bars.add_task(description, total=total)
+    task = bars.add_task(description, total=total, count="")
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done += amount
+        bars.update(task, advance=amount, count=f"{done:,}")
+
     bars.start()
     try:
-        yield lambda amount: bars.advance(task, amount)
+        yield advance
     finally:
         bars.remove_task(task)
         if not bars.tasks:

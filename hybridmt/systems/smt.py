@@ -91,6 +91,8 @@ class SmtSystem:
             raise TypeError("Give a list of lines, such as [text], and not one string.")
         lines = list(lines)
         for number, line in enumerate(lines, start=1):
+            if not isinstance(line, str):
+                raise TypeError(f"Line {number} is {type(line).__name__}, not str.")
             if len(line) > MAX_LINE_BYTES:
                 raise UserError(f"Line {number} is longer than 1 MB. Put each sentence on its own line.")
         return self.wrapper.prepare(lines, tokenized)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -130,3 +131,32 @@ def test_the_commands_train_and_score_raw_text(tmp_path):
     assert list(map(float, result.stdout.split())) == pytest.approx(expected, abs=1e-5)
     assert "11 tokens, 0 of them unknown" in result.stderr
     assert "is the training text" in CliRunner().invoke(main, ["lm", "train", text, "--out", text]).stderr
+
+
+def test_text_may_come_from_stdin_and_the_model_go_to_stdout(tmp_path):
+    train_lm(write_lines(tmp_path / "text", ["a b"]), tmp_path / "lm")
+    result = CliRunner().invoke(main, ["lm", "train", "-", "--out", "-"], input="a b\n")
+    assert result.stdout_bytes == (tmp_path / "lm").read_bytes()
+    result = CliRunner().invoke(main, ["lm", "score", str(tmp_path / "lm"), "-"], input="a b\n")
+    assert float(result.stdout) == pytest.approx(
+        score_lm(tmp_path / "lm", tmp_path / "text").log_probs[0], abs=1e-5
+    )
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_a_model_may_come_from_a_pipe(tmp_path):
+    read_end, write_end = os.pipe()
+    with os.fdopen(write_end, "w") as writer:
+        writer.write(FOREIGN)
+    with os.fdopen(read_end):
+        scores = score_lm(f"/dev/fd/{read_end}", write_lines(tmp_path / "text", ["a b c"]))
+    assert scores.log_probs[0] == pytest.approx(-1.6)
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_a_damaged_archive_is_refused_by_name(tmp_path, suffix):
+    path = tmp_path / f"lm.{suffix}"
+    train_lm(write_lines(tmp_path / "text", ["a b c d"]), path)
+    path.write_bytes(path.read_bytes()[:12] + b"\xff" * 200)
+    with pytest.raises(UserError, match=path.name):
+        read_arpa(path, Vocabulary())

@@ -172,3 +172,25 @@ def test_a_manifest_that_cannot_be_honoured_is_refused(copy, change, message):
 def test_one_string_is_not_taken_for_a_list_of_letters(system):
     with pytest.raises(TypeError):
         system.translate(LINE)
+
+
+def test_a_missing_value_is_named(system):
+    with pytest.raises(TypeError, match="Line 2 is float"):
+        system.translate([LINE, float("nan")])
+
+
+def test_a_dash_is_stdin_or_stdout(sample_system):
+    assert translate(sample_system, LINE, "-i", "-", "-o", "-").stdout == "The soup is too sweet.\n"
+
+
+def test_long_n_best_lists_are_made_a_few_lines_at_a_time(sample_system, monkeypatch):
+    asked = []
+
+    def nbest(_, lines, size, tokenized):
+        asked.append(len(lines) * size)
+        return [[("text", {}, 0.0)] for _ in lines]
+
+    monkeypatch.setattr("hybridmt.systems.smt.SmtSystem.nbest", nbest)
+    lines = translate(sample_system, "Salz\n" * 500, "--nbest", 1000).stdout.splitlines()
+    assert [int(line.split()[0]) for line in lines] == list(range(500))
+    assert max(asked) <= 50_000
