@@ -1,5 +1,6 @@
 """Word alignment as a cached step, and as a whole job from text files."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,10 +11,11 @@ from hybridmt.align.aligner import ACCURATE, DENSE, MAX_TOKENS, AlignmentSetting
 from hybridmt.align.links import format_links
 from hybridmt.core.arrays import digest_arrays, load_struct, save_struct
 from hybridmt.corpora.corpus import open_corpus
+from hybridmt.runtime.files import PathName
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
 from hybridmt.runtime.steps import StepCache, digest_json
-from hybridmt.text.encoding import encode_lines
+from hybridmt.text.encoding import encode_texts
 from hybridmt.text.languages import Pair
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.tokenizer import Tokenizer
@@ -33,8 +35,8 @@ def align_step(
 ) -> Ragged:
     """The links of each pair, as `align_corpus` gives them."""
     # Words that only other text added to a vocabulary must not change the step's key.
-    source_words = source_vocabulary.words[: source.values.max() + 1]
-    target_words = target_vocabulary.words[: target.values.max() + 1]
+    source_words = source_vocabulary.words[: source.values.max(initial=0) + 1]
+    target_words = target_vocabulary.words[: target.values.max(initial=0) + 1]
 
     def work(folder: Path) -> None:
         links = align_corpus(
@@ -68,7 +70,7 @@ class AlignedCorpus:
 
 def align(
     pair: str,
-    train: str,
+    train: PathName,
     *,
     tokenized: bool = False,
     settings: AlignmentSettings = ACCURATE,
@@ -77,12 +79,10 @@ def align(
 ) -> AlignedCorpus:
     """Align the words of the corpus `train`. No pair is dropped: an empty or overlong one has no links."""
     languages, threads = Pair.parse(pair), thread_count(threads)
-    sides = open_corpus(train, languages, encoding).read()
+    sides = open_corpus(os.fspath(train), languages, encoding).read()
     vocabularies = Vocabulary(), Vocabulary()
-    source, target = (
-        encode_lines(lines, None if tokenized else Tokenizer(language), vocabulary, threads)
-        for lines, language, vocabulary in zip(sides, languages, vocabularies, strict=True)
-    )
+    tokenizers = [None if tokenized else Tokenizer(language) for language in languages]
+    source, target = encode_texts(list(zip(sides, tokenizers, vocabularies, strict=True)), threads)
     del sides
     if skipped := np.count_nonzero(~alignable(source, target)):
         log.warning(

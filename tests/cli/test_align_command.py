@@ -40,3 +40,8 @@ def test_sides_of_different_lengths_are_refused(align):
     result = align("eins\nzwei\n", "one\n")
     assert (result.exit_code, result.stdout) == (1, "")
     assert "2 lines" in result.stderr
+
+
+def test_a_side_of_blank_lines_gives_blank_lines(align):
+    result = align("\n\n", "one\ntwo\n")
+    assert (result.exit_code, result.stdout) == (0, "\n\n")
