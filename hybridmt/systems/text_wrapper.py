@@ -25,12 +25,19 @@ class PreparedLine(NamedTuple):
     segments: list[Source]
     tokenized: bool = False
     capitalize: bool = True
+    in_capitals: bool = False
+    recased: Mapping[str, str] = {}  # how the line wrote the words that the engine gets in another case
 
 
 def _starts_in_lower_case(tokens: Sequence[str]) -> bool:
     """As labels and fragments do. iPhone and addresses say nothing about the writer's intent."""
     first_word = next((token for token in tokens if token[0].isalnum()), "")
     return first_word.islower() and first_word.isalpha()
+
+
+def _has_capitals_only(tokens: Sequence[str]) -> bool:
+    """Unlike `str.isupper`, this is false of a Chinese sentence with one Latin acronym."""
+    return all(map(str.isupper, filter(str.isalpha, "".join(tokens))))
 
 
 def _segments(tokens: Sequence[str], as_written: Sequence[str], protected: list[range]) -> list[Source]:
@@ -89,14 +96,18 @@ class TextWrapper:
 
     def _prepare_raw(self, line: str) -> PreparedLine:
         as_written = self.source_tokenizer.tokenize(line)
+        truecased, usual = self.source_casing.truecase(as_written, source=True), self.source_casing.usual
         # An unknown word that is known in another case, as in a headline, is better translated than copied.
-        tokens = [
-            token if token in self._known else self.source_casing.usual(token)
-            for token in self.source_casing.truecase(as_written, source=True)
-        ]
+        tokens = [token if token in self._known else usual(token) for token in truecased]
+        recased = {new: old for new, old in zip(tokens, truecased, strict=True) if new != old}
+        if in_capitals := bool(recased) and _has_capitals_only(as_written):
+            tokens = [usual(token) for token in tokens]  # the little known of words in capitals is of no use
         segments = _segments(tokens, as_written, protected_spans(as_written, self._known))
         return PreparedLine(
-            segments, capitalize=not (_starts_in_lower_case(as_written) and self._source_is_cased)
+            segments,
+            capitalize=not (_starts_in_lower_case(as_written) and self._source_is_cased),
+            in_capitals=in_capitals,
+            recased={new: old for new, old in recased.items() if not self.target_casing.knows(new)},
         )
 
     def restore(self, prepared_line: PreparedLine, outputs: Sequence[Sequence[str]]) -> str:
@@ -104,6 +115,9 @@ class TextWrapper:
         tokens = [token for output in outputs for token in output]
         if prepared_line.tokenized:
             return " ".join(tokens)
+        if prepared_line.in_capitals:
+            return self.target_tokenizer.detokenize(tokens).upper()
+        tokens = [prepared_line.recased.get(token, token) for token in tokens]  # these can only be copies
         if prepared_line.capitalize:
             tokens = self.target_casing.truecase(tokens)
         return self.target_tokenizer.detokenize(detruecase(tokens, first=prepared_line.capitalize))

@@ -87,6 +87,10 @@ class Truecaser:
     def from_array(cls, array: np.ndarray) -> Truecaser:
         return cls(array.tobytes().decode().split("\n")[:-1])
 
+    def knows(self, word: str) -> bool:
+        """Whether training saw the word, in whichever case."""
+        return word.lower() in self._usual
+
     def usual(self, word: str) -> str:
         return self._usual.get(word.lower(), word)
 

@@ -28,7 +28,10 @@ def lengths(line, tokenized=False):
     ("line", "expected"),
     [
         ("„Der Hund läuft.“ Der Hund läuft!", '"The dog runs." The dog runs!'),
-        ("DER HUND LÄUFT", "The dog runs"),
+        ("DER HUND LÄUFT", "THE DOG RUNS"),
+        ("Der HUND läuft", "The dog runs"),
+        ("猫 HUND", "猫 dog"),
+        ("Der Hund FORMEL", "The dog FORMEL"),
         ("der Hund", "the dog"),
         ("der Hund läuft. Der Hund", "the dog runs. The dog"),
         ("iPhone: der Hund", "iPhone: the dog"),
@@ -95,3 +98,9 @@ def test_saving_and_loading(tmp_path):
     loaded = TextWrapper.load(tmp_path, PAIR, json.loads(json.dumps(wrapper.settings)))
     assert translate("„Der Hund“", loaded) == "“The dog”"
     assert loaded.target_tokens("The well-known dog.") == ["the", "well-known", "dog", "."]
+
+
+def test_a_line_in_capitals_is_translated_by_its_usual_words_but_an_acronym_is_not():
+    wrapper = TextWrapper(PAIR, Truecaser(["DER", "der", "Hund", "EU", "Eu"]), Truecaser([]))
+    assert translate("DER HUND", wrapper) == "THE DOG"
+    assert wrapper.prepare(["EU"])[0].segments[0].tokens == ["EU"]
