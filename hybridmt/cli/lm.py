@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from hybridmt.cli import options
-from hybridmt.cli.translate import FILE_OR_STDIN, FILE_OR_STDOUT
 from hybridmt.runtime.progress import log
 
 _language = click.option("--lang", default="en", help="The language whose rules tokenise the text.")
@@ -18,10 +17,10 @@ def lm() -> None:
 
 
 @lm.command()
-@click.argument("files", nargs=-1, required=True, type=FILE_OR_STDIN)
+@click.argument("files", nargs=-1, required=True, type=options.FILE_OR_STDIN)
 @click.option("--order", type=click.IntRange(1, 6), default=6, help="The longest n-gram.")
 @click.option(
-    "--out", required=True, type=FILE_OR_STDOUT, help="The ARPA file; .gz and the like compress it."
+    "--out", required=True, type=options.FILE_OR_STDOUT, help="The ARPA file; .gz and the like compress it."
 )
 @_language
 @options.tokenized
@@ -47,7 +46,7 @@ def train(
 
 @lm.command()
 @click.argument("model", type=options.EXISTING_FILE)
-@click.argument("file", type=FILE_OR_STDIN)
+@click.argument("file", type=options.FILE_OR_STDIN)
 @_language
 @options.tokenized
 @options.encoding

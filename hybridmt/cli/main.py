@@ -12,6 +12,7 @@ from hybridmt.cli.compare import compare
 from hybridmt.cli.evaluate import evaluate, suites
 from hybridmt.cli.keyphrases import keyphrases
 from hybridmt.cli.lm import lm
+from hybridmt.cli.nmt import nmt
 from hybridmt.cli.smt import smt
 from hybridmt.cli.translate import translate
 from hybridmt.runtime.errors import UserError
@@ -30,6 +31,9 @@ class _Program(click.Group):
             raise click.UsageError(f"{error.format_message()} See `{command} --help`.") from error
         except UserError as error:
             raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. Finished steps are kept.", err=True)
+            ctx.exit(130)
         except BrokenPipeError:
             # The reader has all it wants. Python would complain when it flushes stdout at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -57,5 +61,6 @@ main.add_command(compare)
 main.add_command(keyphrases)
 main.add_command(suites)
 main.add_command(lm)
+main.add_command(nmt)
 main.add_command(smt)
 main.add_command(translate)

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from hybridmt.cli import options
-from hybridmt.runtime.errors import UserError
 
 
 @click.group()
@@ -60,20 +59,13 @@ def build(
     or a name such as multi30k:train or wmt19. --train, --dev, --test and --mono may be repeated.
     Finished steps are cached: running the command again resumes it.
     """
-    from pydantic import ValidationError
-
     from hybridmt.cli.summary import build_summary
     from hybridmt.recipes.smt_build import build_smt
     from hybridmt.recipes.smt_settings import BuildSettings
     from hybridmt.smt.decoder.settings import SearchSettings
 
-    given = {name: value for name, value in chosen.items() if value is not None}
-    search = {name: given.pop(name) for name in SearchSettings.model_fields if name in given}
-    try:
-        settings = BuildSettings.model_validate(given | {"search": search})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise UserError(f"--{str(fault['loc'][-1]).replace('_', '-')}: {fault['msg']}.") from error
+    chosen["search"] = options.settings_from(SearchSettings, chosen)
+    settings = options.settings_from(BuildSettings, chosen)
     report = build_smt(
         pair, train, dev, test, mono, out=out, settings=settings, encoding=encoding, threads=threads
     )

@@ -1,11 +1,16 @@
 """What a build prints when it is done."""
 
+from __future__ import annotations
+
 import os
 import shlex
 import subprocess
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from hybridmt.recipes.smt_build import BuildReport
+if TYPE_CHECKING:
+    from hybridmt.recipes.nmt_train import NeuralReport
+    from hybridmt.recipes.smt_build import BuildReport
 
 _STAGES = {
     "prepare": "tokenise, truecase, clean",
@@ -19,19 +24,36 @@ _METRICS = {"bleu": "BLEU", "chrf": "chrF"}
 
 def build_summary(report: BuildReport) -> Iterator[str]:
     yield f"\nBuilt a {report.pair} system with {report.phrase_pairs:,} phrase pairs in {report.folder}"
-
-    yield "\nTraining pairs"
-    yield f"{report.pairs_read:>12,}  read"
-    yield from (f"{count:>12,}  dropped: {reason}" for reason, count in report.dropped.items() if count)
-    yield f"{report.pairs_read - sum(report.dropped.values()):>12,}  kept"
-
+    yield from _pairs(report)
     yield "\nSeconds"
     for step in report.steps:
         iterations = f", {len(report.tuning_history)} iterations" if step.name == "tune" else ""
         yield f"{'cached' if step.cached else f'{step.seconds:.1f}':>12}  {_STAGES[step.name]}{iterations}"
     yield f"{report.scoring_seconds:>12.1f}  translating and scoring"
     yield f"{report.seconds:>12.1f}  in all"
+    yield from _scores_and_next_step(report)
 
+
+def neural_summary(report: NeuralReport) -> Iterator[str]:
+    training = report.training
+    yield f"\nTrained a {report.pair} system in {report.folder}"
+    yield from _pairs(report)
+    yield "\nTraining"
+    yield f"{training.step:>12,}  steps" + (", stopped early" if training.step != training.steps else "")
+    yield f"{training.seconds / 60:>12.1f}  minutes"
+    yield f"{training.tokens / training.seconds:>12,.0f}  target pieces a second"
+    yield from (f"  {label}: {path}" for label, path in report.pictures.items())
+    yield from _scores_and_next_step(report)
+
+
+def _pairs(report: BuildReport | NeuralReport) -> Iterator[str]:
+    yield "\nTraining pairs"
+    yield f"{report.pairs_read:>12,}  read"
+    yield from (f"{count:>12,}  dropped: {reason}" for reason, count in report.dropped.items() if count)
+    yield f"{report.pairs_read - sum(report.dropped.values()):>12,}  kept"
+
+
+def _scores_and_next_step(report: BuildReport | NeuralReport) -> Iterator[str]:
     yield "\n" + "".join(f"{label:>12}" for label in _METRICS.values())
     for result in report.results:
         values = "".join(f"{result.scores[metric].value:>12.2f}" for metric in _METRICS)

@@ -16,15 +16,17 @@ from hybridmt.cli import options
 if TYPE_CHECKING:
     from hybridmt.core.protocols import Candidate
 
-FILE_OR_STDIN = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
-FILE_OR_STDOUT = click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
 _BATCH_LINES, _BATCH_CANDIDATES = 2_000, 50_000  # whichever comes first bounds the memory
 
 
 @click.command()
 @click.argument("system", type=click.Path(path_type=Path))
-@click.option("-i", "--input", "source", type=FILE_OR_STDIN, default="-", help="The text; - is stdin.")
-@click.option("-o", "--output", type=FILE_OR_STDOUT, default="-", help="Its translation; - is stdout.")
+@click.option(
+    "-i", "--input", "source", type=options.FILE_OR_STDIN, default="-", help="The text; - is stdin."
+)
+@click.option(
+    "-o", "--output", type=options.FILE_OR_STDOUT, default="-", help="Its translation; - is stdout."
+)
 @click.option(
     "--nbest", type=click.IntRange(min=1), metavar="N", help="Print up to N translations of each line."
 )

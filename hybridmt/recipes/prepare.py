@@ -31,7 +31,7 @@ from hybridmt.text.segments import MAX_TOKENS
 from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import Vocabulary
 
-_VERSION = 1
+_VERSION = 2
 _REPORT = "report.json"
 
 
@@ -49,6 +49,7 @@ class PreparedData:
     dropped: dict[str, int]  # how many pairs, by reason
     records: list[DataRecord]
     seen: np.ndarray  # the sorted fingerprints of the source lines trained on
+    kept: np.ndarray  # the numbers of those pairs, among all that were read
 
 
 class _Arrays(NamedTuple):
@@ -57,6 +58,7 @@ class _Arrays(NamedTuple):
     source: Ragged
     lm_text: Ragged  # starts with the target side
     seen: np.ndarray
+    kept: np.ndarray
 
 
 class _Settings(NamedTuple):
@@ -128,6 +130,7 @@ def prepare_data(
             for name, digest, lines in zip(names[role], digests[role], report["lines"][role], strict=True)
         ],
         seen=arrays.seen,
+        kept=arrays.kept,
     )
 
 
@@ -219,5 +222,5 @@ def _encode(
     lm_text, target_words = renumber(target_casing.truecase_text(lm_text, target_words), target_words)
 
     seen = np.sort(fingerprints(train.source)[cleaning.kept])
-    arrays = _Arrays(source_words.to_array(), target_words.to_array(), source, lm_text, seen)
+    arrays = _Arrays(source_words.to_array(), target_words.to_array(), source, lm_text, seen, cleaning.kept)
     return arrays, (source_casing.limited_to(source_words), target_casing), cleaning.dropped

@@ -5,24 +5,22 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from hybridmt.core.arrays import load_struct, save_array
 from hybridmt.core.manifest import Component, Manifest
-from hybridmt.corpora.corpus import open_corpus
 from hybridmt.corpora.fingerprints import fingerprints
-from hybridmt.evaluation.metrics import Score, corpus_scores
 from hybridmt.lm.automaton import LanguageModel
 from hybridmt.recipes.align import align_step
 from hybridmt.recipes.prepare import PreparedData, prepare_data
+from hybridmt.recipes.scoring import SetScores, read_test_sets, score_system
 from hybridmt.recipes.smt_settings import BuildSettings
 from hybridmt.recipes.smt_steps import LM, lm_step, phrases_step, tune_step
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName, path_list
 from hybridmt.runtime.parallel import thread_count
-from hybridmt.runtime.progress import log, progress
+from hybridmt.runtime.progress import log
 from hybridmt.runtime.steps import Step, StepCache
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.model import PhraseModel
@@ -31,13 +29,6 @@ from hybridmt.systems.loading import load_system
 from hybridmt.systems.output import check_output_folder, new_system_folder
 from hybridmt.systems.smt import LEXICON, NGRAM_LM, PHRASES, TEXT, VOCABULARY, VOCABULARY_FILES
 from hybridmt.text.languages import Pair
-
-
-class SetScores(NamedTuple):
-    role: str  # dev or test
-    name: str
-    scores: dict[str, Score]
-    translations: list[str]
 
 
 @dataclass(frozen=True)
@@ -81,11 +72,7 @@ def build_smt(
             raise UserError(f"The bundled sample is German-English. Give --train a corpus for {languages}.")
         log.info("No --train was given, so this uses the bundled sample: model-written sentences on cooking.")
         train, dev, test = ["sample:train"], dev or ["sample:dev"], test or ["sample:test"]
-    test_sets = [open_corpus(spec, languages, encoding) for spec in test]
-    to_score = [("test", corpus.name, corpus.read()[0], corpus.references()) for corpus in test_sets]
-    for _, name, lines, _ in to_score:
-        if not lines:
-            raise UserError(f"The test corpus {name} is empty. Check the files, or leave --test out.")
+    test_sets = read_test_sets(test, languages, encoding)
 
     cache = StepCache()
     data = prepare_data(
@@ -106,17 +93,7 @@ def build_smt(
 
     trained = time.perf_counter()
     system = load_system(folder, threads=threads)
-    dev_name = " + ".join(record.name for record in data.records if record.role == "dev") or "held out"
-    results = []
-    for role, name, lines, references in [
-        ("dev", dev_name, data.dev_source, [data.dev_reference]),
-        *to_score,
-    ]:
-        with progress(f"Translating {name}"):
-            translations = system.translate(lines)
-        results.append(
-            SetScores(role, name, corpus_scores(translations, references, languages.target), translations)
-        )
+    results = score_system(system, data.records, data.dev_source, data.dev_reference, test_sets)
     return BuildReport(
         folder=folder,
         pair=languages,

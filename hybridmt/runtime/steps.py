@@ -39,10 +39,19 @@ class StepCache:
         self.folder = folder or step_cache_folder()
         self.history: list[Step] = []
 
-    def run(self, name: str, version: int, inputs: Mapping[str, Any], work: Callable[[Path], None]) -> Step:
+    def run(
+        self,
+        name: str,
+        version: int,
+        inputs: Mapping[str, Any],
+        work: Callable[[Path], None],
+        *,
+        resumable: bool = False,
+    ) -> Step:
         """Have `work` fill a folder, unless it did so before for this name, version and inputs.
 
         `inputs` holds, as JSON values, every setting and data digest that the result depends on.
+        `resumable` work finds its folder as an interrupted run left it, and must trust only whole files there.
         """
         description = {"name": name, "version": version, "inputs": inputs}
         key = digest_json(description)[:32]
@@ -57,7 +66,7 @@ class StepCache:
         try:
             cached = _is_whole(folder)
             if not cached:
-                _fill(folder, description, work)
+                _fill(folder, description, work, resumable)
             seconds = json.loads((folder / _RECORD).read_text(encoding="utf-8"))["seconds"]
         finally:
             lock.release()
@@ -82,11 +91,11 @@ def _is_whole(folder: Path) -> bool:
     return record.get("files", {}).items() <= _sizes(folder).items()
 
 
-def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None]) -> None:
+def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None], resumable: bool) -> None:
     partial = folder.with_name(folder.name + ".partial")
-    for leftover in (partial, folder):  # of a killed run, or of a clean-up that stopped halfway
+    for leftover in [folder] if resumable else [folder, partial]:  # of a killed run or clean-up
         shutil.rmtree(leftover, ignore_errors=True)
-    partial.mkdir()
+    partial.mkdir(exist_ok=True)
     try:
         start = work_clock.now()
         work(partial)
@@ -94,4 +103,5 @@ def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None
         (partial / _RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
         partial.rename(folder)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        if not resumable:
+            shutil.rmtree(partial, ignore_errors=True)

@@ -16,6 +16,10 @@ def load_system(folder: str | PathLike[str], *, threads: int | None = None) -> S
         from hybridmt.systems.smt import SmtSystem
 
         return SmtSystem(path, manifest, thread_count(threads))
+    if manifest.kind == "nmt":
+        from hybridmt.systems.nmt import NmtSystem
+
+        return NmtSystem(path, manifest, thread_count(threads))
     raise UserError(
         f"{path} is a system of kind {manifest.kind!r}, which this hybridmt lacks. Upgrade hybridmt."
     )

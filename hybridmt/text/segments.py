@@ -48,9 +48,11 @@ def _cuts_after(marks: frozenset[str], tokens: Sequence[str]) -> Iterator[int]:
         waiting = token in marks or (waiting and token in CLOSERS)
 
 
-def segment_ranges(tokens: Sequence[str], protected: Sequence[range] = ()) -> list[range]:
-    """Pieces of at most MAX_TOKENS. A longer line is cut at each sentence end, then as seldom as possible."""
-    if len(tokens) <= MAX_TOKENS:
+def segment_ranges(
+    tokens: Sequence[str], protected: Sequence[range] = (), most: int = MAX_TOKENS
+) -> list[range]:
+    """Pieces of at most `most` tokens. A longer line is cut at sentence ends, then seldom."""
+    if len(tokens) <= most:
         return [range(len(tokens))] if tokens else []
     barred = {at for span in protected for at in span[1:]}
     clause_ends = set(_cuts_after(_CLAUSE_ENDS, tokens))
@@ -62,7 +64,7 @@ def segment_ranges(tokens: Sequence[str], protected: Sequence[range] = ()) -> li
 
     cuts = [0]
     for end in [*_cuts_after(_SENTENCE_ENDS, tokens), len(tokens)]:
-        while end - cuts[-1] > MAX_TOKENS:
-            cuts.append(max(range(cuts[-1] + 1, cuts[-1] + MAX_TOKENS + 1), key=merit))
+        while end - cuts[-1] > most:
+            cuts.append(max(range(cuts[-1] + 1, cuts[-1] + most + 1), key=merit))
         cuts.append(end)
     return [range(start, end) for start, end in pairwise(cuts)]

@@ -1,0 +1,70 @@
+"""`hybridmt nmt`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hybridmt.cli import options
+
+_FOLDER = click.Path(path_type=Path)
+_DEV = "Pairs that choose the checkpoint.  [default: held out]"
+
+
+@click.group()
+def nmt() -> None:
+    """Train neural systems."""
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(
+        [
+            click.option("--dev", multiple=True, metavar="CORPUS", help=_DEV),
+            click.option("--test", multiple=True, metavar="CORPUS", help="Pairs to score the system on."),
+            click.option("--minutes", type=float, help="Fit training into this time."),
+            click.option("--steps", type=int, help="Train for this many steps.  [default: about 40 epochs]"),
+            click.option(
+                "--preset", type=click.Choice(["default", "paper"]), help="paper: the attentional LSTM."
+            ),
+            click.option(
+                "--width", type=int, help="The size of the model's vectors.  [default: by the data]"
+            ),
+            click.option(
+                "--layers", type=int, help="In the encoder, and in the decoder.  [default: by the data]"
+            ),
+            click.option(
+                "--vocabulary-size", type=int, help="Pieces for both languages.  [default: by the data]"
+            ),
+            click.option("--batch-tokens", type=int, help="Pieces in a batch.  [default: by the data]"),
+            click.option("--learning-rate", type=float, help="At its peak.  [default: by the width]"),
+            click.option("--dropout", type=float, help="[default: by the data]"),
+            click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), default="auto"),
+            options.seed,
+            options.encoding,
+            options.threads,
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+@nmt.command()
+@options.pair
+@click.option("--train", multiple=True, required=True, metavar="CORPUS", help="Training pairs.")
+@click.option("--mono", multiple=True, type=options.EXISTING_FILE, help="Target text to back-translate.")
+@click.option("--from", "start", type=_FOLDER, metavar="SYSTEM", help="A neural system to fine-tune.")
+@click.option("--out", type=_FOLDER, help="The system folder.  [default: systems/nmt-PAIR]")
+@training_options
+def train(**chosen: Any) -> None:
+    """Train a Transformer, sized to the data and the hardware.
+
+    If it is interrupted, the same command resumes from the last checkpoint.
+    """
+    from hybridmt.recipes.nmt_settings import TrainSettings
+
+    settings = options.settings_from(TrainSettings, chosen)
+    from hybridmt.cli.summary import neural_summary
+    from hybridmt.recipes.nmt_train import train_nmt
+
+    click.echo("\n".join(neural_summary(train_nmt(settings=settings, **chosen))))

@@ -1,0 +1,1 @@
+"""Neural translation in torch: subwords, models, training, search and export."""

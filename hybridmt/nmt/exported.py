@@ -1,0 +1,54 @@
+"""Running a model that was exported to CTranslate2."""
+
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+
+from hybridmt.nmt.hypotheses import Hypothesis, length_limit
+from hybridmt.nmt.subwords import NEVER_WRITTEN, Subwords
+from hybridmt.runtime.errors import UserError
+from hybridmt.text.ragged import Ragged
+
+_BATCH_SENTENCES = 32
+
+
+class ExportedModel:
+    def __init__(self, folder: Path, subwords: Subwords, threads: int) -> None:
+        self.subwords = subwords
+        try:
+            self.translator = ctranslate2.Translator(str(folder), inter_threads=threads, intra_threads=1)
+        except (RuntimeError, ValueError) as error:
+            raise UserError(f"CTranslate2 cannot load {folder}: {error}. Copy or build it again.") from error
+
+    def beam_search(self, sources: Ragged, beam: int) -> list[list[Hypothesis]]:
+        """As `search.beam_search`."""
+        subwords, lengths = self.subwords, sources.lengths()
+        order = np.argsort(-lengths, kind="stable")
+        pending = [
+            result
+            for rows in np.split(order, range(_BATCH_SENTENCES, len(order), _BATCH_SENTENCES))
+            for result in self.translator.translate_batch(
+                list(map(subwords.pieces, sources.take(rows).rows())),
+                asynchronous=True,
+                beam_size=beam,
+                num_hypotheses=beam,
+                return_scores=True,
+                suppress_sequences=[[piece] for piece in subwords.pieces(NEVER_WRITTEN)],
+                max_input_length=0,  # the defaults would cut input and output short without a word
+                max_decoding_length=length_limit(int(lengths[rows[0]])),
+            )
+        ]
+        results = [pending[place].result() for place in np.argsort(order)]
+        return [list(map(Hypothesis, map(subwords.ids, each.hypotheses), each.scores)) for each in results]
+
+
+def exported_losses(job: tuple[Path, bytes, Ragged, Ragged]) -> np.ndarray:
+    """The loss of each target token, given an export's folder, its subword model, sources and targets."""
+    folder, subwords, sources, targets = job[0], Subwords(job[1]), *job[2:]
+    results = ExportedModel(folder, subwords, threads=1).translator.score_batch(
+        list(map(subwords.pieces, sources.rows())),
+        [subwords.pieces(row[:-1]) for row in targets.rows()],  # CTranslate2 adds the END
+        max_input_length=0,
+    )
+    return -np.concatenate([result.log_probs for result in results])

@@ -1,0 +1,86 @@
+"""A teacher's distributions over each target position: computed at every step, or looked up."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hybridmt.nmt.batches import Batch, Examples
+from hybridmt.nmt.losses import SoftTargets
+from hybridmt.nmt.models.base import Network
+from hybridmt.nmt.scoring import mean_per_pair, predictions
+
+Teacher = Callable[[Batch], SoftTargets]
+Trust = Literal["none", "pair", "token"]
+
+_BYTES_PER_PIECE = 4  # a uint16 id and a float16 log probability
+_FEWEST_PIECES = 4
+
+
+class TopPieces(NamedTuple):
+    """The teacher's likeliest pieces at each target token. It serves every epoch, lambda and temperature."""
+
+    pieces: np.ndarray  # [token, k]
+    log_probs: np.ndarray
+
+
+def affordable_top_k(wanted: int, tokens: int, most_bytes: float) -> int:
+    """The k whose cache stays within the bound, or 0 if only a uselessly small one would."""
+    k = min(wanted, int(most_bytes // (tokens * _BYTES_PER_PIECE)))
+    return k if k >= min(wanted, _FEWEST_PIECES) else 0
+
+
+def write_top_pieces(folder: Path, network: Network, examples: Examples, k: int) -> None:
+    """Write a TopPieces straight to disk."""
+    size = len(examples.target.values), min(k, network.vocabulary_size)
+    pieces, logs = (
+        np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, size)
+        for name, dtype in zip(TopPieces._fields, (np.uint16, np.float16), strict=True)
+    )
+    for tokens, _, log_probs in predictions(network, examples):
+        logs[tokens], pieces[tokens] = (part.cpu().numpy() for part in log_probs.topk(size[1], sorted=False))
+    pieces.flush()
+    logs.flush()
+
+
+def cached_teacher(top: TopPieces, shares: np.ndarray, temperature: float) -> Teacher:
+    """The teacher's distribution is taken to be its top pieces, scaled to add up to 1."""
+
+    def targets(batch: Batch) -> SoftTargets:
+        own_shares, pieces, logs = (
+            torch.from_numpy(values[batch.tokens].astype(dtype)).to(batch.labels.device)
+            for values, dtype in ((shares, np.float32), (top.pieces, np.int64), (top.log_probs, np.float32))
+        )
+        return SoftTargets(own_shares, temperature, lambda rows: (logs[rows], pieces[rows]))
+
+    return targets
+
+
+def exact_teacher(network: Network, shares: np.ndarray, temperature: float) -> Teacher:
+    def targets(batch: Batch) -> SoftTargets:
+        with torch.no_grad():
+            outputs = network(batch)
+
+        def logits(rows: slice) -> tuple[Tensor, None]:
+            return outputs[rows] @ network.output_matrix.T, None
+
+        return SoftTargets(torch.from_numpy(shares[batch.tokens]).to(outputs.device), temperature, logits)
+
+    return targets
+
+
+def distrust(
+    kind: Trust, losses: np.ndarray, examples: Examples, dev_losses: np.ndarray, dev: Examples
+) -> np.ndarray:
+    """For each target token, from 0 to 1, how far the teacher doubts it or its pair.
+
+    Doubt starts where the teacher's loss passes its median on the dev set, which is clean and unseen. It is
+    complete where the loss passes all of the dev set's.
+    """
+    if kind == "pair":
+        losses = np.repeat(mean_per_pair(losses, examples), examples.target.lengths())
+        dev_losses = mean_per_pair(dev_losses, dev)
+    return np.maximum(2 * np.searchsorted(np.sort(dev_losses), losses) / len(dev_losses) - 1, 0)

@@ -1,0 +1,162 @@
+"""The training loop: steps, validation, early stopping, and the average of the best checkpoints."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from hybridmt.nmt.batches import Examples, make_batch, training_batches
+from hybridmt.nmt.checkpoints import Checkpoint, Record, Validation
+from hybridmt.nmt.devices import mixed_precision
+from hybridmt.nmt.losses import backpropagate
+from hybridmt.nmt.models.base import Network
+from hybridmt.nmt.schedule import Clock, learning_rate, validation_interval
+from hybridmt.nmt.settings import Regime
+from hybridmt.nmt.teachers import Teacher
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.progress import log, progress
+
+_SECONDS_BETWEEN_SAVES = 120
+_MOST_GRADIENT_NORM = 1.0
+
+
+@dataclass(frozen=True)
+class Task:
+    examples: Examples
+    repeats: np.ndarray  # how often each example occurs in an epoch
+    dev_bleu: Callable[[Network], float]
+    dev_tokens: int
+    teacher: Teacher | None = None
+
+
+class Trainer:
+    def __init__(self, network: Network, task: Task, regime: Regime, checkpoint: Path) -> None:
+        """If `checkpoint` exists, training goes on from it."""
+        self.network, self.task, self.regime = network, task, regime
+        self.optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.98), fused=True)
+        self.checkpoint = Checkpoint(checkpoint, network, self.optimizer)
+        self.record = self.checkpoint.record
+        self._parts = 1  # a batch is taken in this many parts, which rises whenever memory runs out
+        network.dropout.rate = regime.dropout
+
+    def run(self) -> Record:
+        """Train, and leave the best weights in the network."""
+        record, regime, task = self.record, self.regime, self.task
+        if record.step:
+            log.info("Resuming at step %s.", f"{record.step:,}")
+        clock = Clock(regime, record.steps or regime.steps, record.step)
+        batches = training_batches(
+            task.examples, task.repeats, regime.batch_tokens, regime.batch_sentences, regime.seed
+        )
+        saved = time.perf_counter()
+        started, percent = saved - record.seconds, 0
+        with progress("Training", 100) as advance:
+            for rows in islice(batches, record.step, None):
+                if record.step >= clock.steps or self._has_stalled(clock.steps):
+                    break
+                self._step(rows, learning_rate(regime, record.step, clock.steps))
+                clock.tick()
+                advance(100 * record.step // clock.steps - percent)
+                percent = 100 * record.step // clock.steps
+                if not clock.is_fixed:
+                    continue
+                interval = validation_interval(regime, clock.steps, task.dev_tokens)
+                is_due = (clock.steps - record.step) % interval == 0 and record.step >= min(
+                    interval, clock.steps
+                )
+                if is_due:
+                    self._validate()
+                if is_due or time.perf_counter() - saved > _SECONDS_BETWEEN_SAVES:
+                    saved = time.perf_counter()
+                    record.steps, record.seconds = clock.steps, saved - started
+                    self.checkpoint.save()
+        self._keep_best()
+        record.seconds = time.perf_counter() - started
+        return record
+
+    def _step(self, rows: np.ndarray, rate: float) -> None:
+        offsets = self.task.examples.target.offsets
+        tokens = int((offsets[rows + 1] - offsets[rows]).sum())
+        loss = self._gradients(rows, tokens)
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MOST_GRADIENT_NORM, foreach=True)
+        if not math.isfinite(loss + float(norm)):  # before the update, so that no checkpoint ever holds a NaN
+            raise UserError(
+                f"The training loss is not a number at step {self.record.step + 1:,}. Try a lower --learning-rate."
+            )
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+        self.record.step += 1
+        self.record.tokens += tokens
+        self.record.recent_loss += loss
+        self.record.recent_tokens += tokens
+
+    def _gradients(self, rows: np.ndarray, tokens: int) -> float:
+        """Backpropagate the batch's loss per token, and return the summed loss."""
+        network, task = self.network.train(), self.task
+        while True:
+            self.optimizer.zero_grad()
+            torch.manual_seed(
+                int(np.random.SeedSequence([self.regime.seed, self.record.step]).generate_state(1)[0])
+            )
+            try:
+                loss = 0.0
+                for part in np.array_split(rows, min(self._parts, len(rows))):
+                    batch = make_batch(task.examples, part, network.device)
+                    with mixed_precision(network.device):
+                        soft = task.teacher(batch) if task.teacher else None
+                        outputs, smoothing = network(batch), self.regime.label_smoothing
+                        loss += float(
+                            backpropagate(
+                                outputs, network.output_matrix, batch.labels, smoothing, soft, 1 / tokens
+                            )
+                        )
+                return loss
+            except torch.OutOfMemoryError as error:
+                if self._parts >= len(rows):
+                    raise UserError(
+                        "The device has too little memory for this model. Lower --width."
+                    ) from error
+                self._parts *= 2
+                log.warning("The device ran out of memory. Each batch is now taken in %d parts.", self._parts)
+
+    def _ranking(self) -> list[Validation]:
+        """Best first; of equals, the later one."""
+        return sorted(self.record.validations, key=lambda validation: (-validation.bleu, -validation.step))
+
+    def _has_stalled(self, steps: int) -> bool:
+        # A falling learning rate brings its gains late, so the first half is never given up on.
+        if not self.record.validations or (not self.regime.halving_steps and 2 * self.record.step < steps):
+            return False
+        return self._ranking()[0] not in self.record.validations[-self.regime.patience :]
+
+    def _validate(self) -> None:
+        record, best = self.record, self.checkpoint.best
+        loss, bleu = record.recent_loss / record.recent_tokens, self.task.dev_bleu(self.network.eval())
+        record.validations.append(Validation(step=record.step, loss=loss, bleu=bleu))
+        record.recent_loss, record.recent_tokens = 0, 0
+        log.info("Step %s: loss %.3f, dev BLEU %.2f", f"{record.step:,}", loss, bleu)
+        best[record.step] = {
+            name: tensor.to("cpu", copy=True) for name, tensor in self.network.state_dict().items()
+        }
+        self.checkpoint.best = {
+            each.step: best[each.step] for each in self._ranking()[: self.regime.averaged]
+        }
+
+    def _keep_best(self) -> None:
+        """The mean of the best checkpoints, unless the best one alone does better on the dev set."""
+        ranking, record = self._ranking()[: self.regime.averaged], self.record
+        kept = [self.checkpoint.best[validation.step] for validation in ranking]
+        if len(kept) > 1:
+            self.network.load_state_dict(
+                {name: sum(each[name] for each in kept) / len(kept) for name in kept[0]}
+            )
+            record.bleu, record.averaged = self.task.dev_bleu(self.network.eval()), len(kept)
+        if len(kept) == 1 or record.bleu < ranking[0].bleu:
+            self.network.eval().load_state_dict(kept[0])
+            record.bleu, record.averaged = ranking[0].bleu, 1

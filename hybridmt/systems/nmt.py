@@ -1,0 +1,100 @@
+"""A neural system. A Transformer translates through CTranslate2, without importing torch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from hybridmt.core.manifest import MANIFEST, Manifest
+from hybridmt.core.nbest import FeatureLayout, NBestLists
+from hybridmt.core.protocols import Source
+from hybridmt.nmt.hypotheses import Hypothesis
+from hybridmt.nmt.settings import MAX_PIECES, Shape
+from hybridmt.nmt.subwords import END, Subwords
+from hybridmt.runtime.errors import UserError
+from hybridmt.systems.piece_wrapper import PieceWrapper
+from hybridmt.systems.segmenting import SegmentingSystem
+from hybridmt.text.languages import Pair
+from hybridmt.text.normalizing import normalize
+from hybridmt.text.ragged import Ragged, offsets_of
+
+if TYPE_CHECKING:
+    from hybridmt.nmt.models.base import Network
+
+# The components' names, which are their subfolders.
+SUBWORDS, NETWORK, EXPORT = "subwords", "network", "ctranslate2"
+_MOST_CANDIDATES = 100
+
+
+class BeamSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    beam: int = Field(default=5, ge=1, le=_MOST_CANDIDATES)
+    exported: bool = True  # whether to use the CTranslate2 export, where there is one
+
+
+class PieceSettings(BaseModel):
+    usual_pieces: int = Field(ge=1, le=MAX_PIECES)
+
+
+class NmtSystem(SegmentingSystem):
+    layout = FeatureLayout({"log_probability": 1, "pieces": 1})
+    most_candidates = _MOST_CANDIDATES
+
+    def __init__(self, folder: Path, manifest: Manifest, threads: int, device: str = "auto") -> None:
+        self.folder, self.manifest, self.threads, self.device = folder, manifest, threads, device
+        try:
+            self.settings = BeamSettings.model_validate(manifest.search)
+            self.shape = Shape.model_validate(manifest.components[NETWORK].settings)
+            usual_pieces = PieceSettings.model_validate(manifest.text).usual_pieces
+        except (ValidationError, KeyError) as error:
+            cause = error.errors()[0]["loc"] if isinstance(error, ValidationError) else error.args
+            raise UserError(
+                f"{folder / MANIFEST} has a wrong or missing setting: {', '.join(map(str, cause))}."
+            ) from error
+        self.subwords = Subwords.load(folder / SUBWORDS)
+        self.wrapper = PieceWrapper(Pair(manifest.source, manifest.target), self.subwords, usual_pieces)
+
+    @cached_property
+    def network(self) -> Network:
+        """The torch model, from the master copy of the weights."""
+        from hybridmt.nmt.devices import choose_device
+        from hybridmt.nmt.models.storage import load_network
+
+        device = choose_device(self.device, self.threads)
+        return load_network(self.folder / NETWORK, self.shape, len(self.subwords), device)
+
+    @cached_property
+    def _beam_search(self) -> Callable[[Ragged, int], list[list[Hypothesis]]]:
+        if self.settings.exported and EXPORT in self.manifest.components:
+            from hybridmt.nmt.exported import ExportedModel
+
+            return ExportedModel(self.folder / EXPORT, self.subwords, self.threads).beam_search
+        from hybridmt.nmt.search import beam_search
+
+        return partial(beam_search, self.network)
+
+    def search(self, segments: Sequence[Source], size: int) -> NBestLists:
+        sources = Ragged.from_rows([*self.subwords.ids(segment.tokens), END] for segment in segments)
+        lists = [found[:size] for found in self._beam_search(sources, max(size, self.settings.beam))]
+        words = Ragged.from_rows(hypothesis.pieces for found in lists for hypothesis in found)
+        scores = np.array([hypothesis.score for found in lists for hypothesis in found])
+        features = np.column_stack([scores * (words.lengths() + 1), words.lengths() + 1]).astype(np.float32)
+        offsets = offsets_of([len(found) for found in lists])
+        return NBestLists(offsets, words, self.subwords.spellings, features, scores, self.layout)
+
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
+        """For each pair, the target's mean log probability per piece. Only its first pieces count."""
+        from hybridmt.nmt.batches import Examples
+        from hybridmt.nmt.scoring import mean_per_pair, token_losses
+
+        if len(sources) != len(targets):
+            raise UserError(f"{len(sources)} sources cannot pair with {len(targets)} targets.")
+        sides = (self.subwords.encode(map(normalize, side), self.threads) for side in (sources, targets))
+        examples = Examples.from_pieces(*([row[:MAX_PIECES] for row in side] for side in sides))
+        return -mean_per_pair(token_losses(self.network, examples), examples)
