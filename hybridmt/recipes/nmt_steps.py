@@ -26,7 +26,8 @@ from hybridmt.nmt.search import beam_search
 from hybridmt.nmt.subwords import Subwords
 from hybridmt.nmt.teachers import Teacher
 from hybridmt.nmt.trainer import Task, Trainer
-from hybridmt.recipes.nmt_data import Encoded, Part, encode_parts
+from hybridmt.recipes.nmt_data import Part
+from hybridmt.recipes.nmt_encoding import Encoded, encode_parts
 from hybridmt.recipes.nmt_settings import TrainSettings
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import digest_file, replacing_folder

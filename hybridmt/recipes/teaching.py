@@ -10,7 +10,7 @@ from hybridmt.core.arrays import digest_arrays, load_struct
 from hybridmt.nmt import teachers
 from hybridmt.nmt.batches import Examples
 from hybridmt.nmt.scoring import token_losses
-from hybridmt.recipes.nmt_data import Encoded
+from hybridmt.recipes.nmt_encoding import Encoded
 from hybridmt.recipes.nmt_settings import DistillSettings
 from hybridmt.recipes.nmt_steps import system_digest
 from hybridmt.runtime.progress import log
