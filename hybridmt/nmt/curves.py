@@ -36,7 +36,7 @@ def draw_learning_curves(path: Path, record: Record) -> None:
     figure.savefig(path, dpi=120)
 
 
-def draw_lambda_sweep(path: Path, students: dict[float, float], teacher: float) -> None:
+def draw_lambda_sweep(path: Path, students: dict[float, float]) -> None:
     """`students` has the dev BLEU for each lambda."""
     figure = Figure(figsize=(5, 3.4), layout="constrained")
     axes = figure.subplots()
@@ -44,6 +44,4 @@ def draw_lambda_sweep(path: Path, students: dict[float, float], teacher: float) 
     _plot(
         axes, lambdas, [students[each] for each in lambdas], "λ, the teacher's share of the loss", "Dev BLEU"
     )
-    axes.axhline(teacher, color="tab:orange", linestyle="--")
-    axes.legend(["student", "teacher"], frameon=False)
     figure.savefig(path, dpi=120)

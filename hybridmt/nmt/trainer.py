@@ -86,7 +86,7 @@ class Trainer:
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MOST_GRADIENT_NORM, foreach=True)
         if not math.isfinite(loss + float(norm)):  # before the update, so that no checkpoint ever holds a NaN
             raise UserError(
-                f"The training loss is not a number at step {self.record.step + 1:,}. Try a lower --learning-rate."
+                f"The loss is not a number at step {self.record.step + 1:,}. Try a lower --learning-rate."
             )
         for group in self.optimizer.param_groups:
             group["lr"] = rate

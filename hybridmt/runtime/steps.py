@@ -51,7 +51,7 @@ class StepCache:
         """Have `work` fill a folder, unless it did so before for this name, version and inputs.
 
         `inputs` holds, as JSON values, every setting and data digest that the result depends on.
-        `resumable` work finds its folder as an interrupted run left it, and must trust only whole files there.
+        `resumable` work finds its folder as an interrupted run left it, and must trust only whole files.
         """
         description = {"name": name, "version": version, "inputs": inputs}
         key = digest_json(description)[:32]

@@ -111,6 +111,10 @@ class Transformer(Network):
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(shape.width), nn.LayerNorm(shape.width)
         nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
+        for module in self.modules():
+            if isinstance(module, nn.Linear):  # torch's own, smaller weights are slower to start learning
+                nn.init.xavier_uniform_(module.weight)
+                nn.init.zeros_(module.bias)
         angles = torch.arange(MAX_POSITIONS)[:, None] * 10_000 ** (
             -torch.arange(0, shape.width, 2) / shape.width
         )
