@@ -66,15 +66,13 @@ def read_corpora(
     )
 
 
-def as_corpus(cache: StepCache, pair: Pair, part: Part, encoding: str = "utf-8") -> str:
+def as_corpus(cache: StepCache, pair: Pair, part: Part, name: str, encoding: str) -> str:
     """The prefix of files that hold these pairs, for the steps that take a corpus."""
 
     def work(folder: Path) -> None:
         for language, lines in zip(pair, (part.source, part.target), strict=True):
-            (folder / f"dev.{language}").write_bytes(
-                "".join(line + "\n" for line in lines).encode(encoding, "replace")
-            )
+            text = "".join(line + "\n" for line in lines)
+            (folder / f"{name}.{language}").write_bytes(text.encode(encoding, "replace"))
 
-    return str(
-        cache.run("text", 1, {"pair": pair, "text": part.digest(), "encoding": encoding}, work).folder / "dev"
-    )
+    inputs = {"pair": pair, "text": part.digest(), "name": name, "encoding": encoding}
+    return str(cache.run("text", 1, inputs, work).folder / name)
