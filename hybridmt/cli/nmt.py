@@ -68,3 +68,52 @@ def train(**chosen: Any) -> None:
     from hybridmt.recipes.nmt_train import train_nmt
 
     click.echo("\n".join(neural_summary(train_nmt(settings=settings, **chosen))))
+
+
+@nmt.command()
+@click.option("--pair", default="de-en", metavar="SRC-TGT", help="The languages.")
+@click.option(
+    "--clean", multiple=True, metavar="CORPUS", help="Trusted pairs.  [default: the bundled sample]"
+)
+@click.option("--noisy", multiple=True, metavar="CORPUS", help="Pairs of which some are wrong.")
+@click.option("--teacher", type=_FOLDER, metavar="SYSTEM", help="A neural system.  [default: one is trained]")
+@click.option("--teacher-minutes", type=float, help="The teacher's budget.  [default: as the student's]")
+@click.option(
+    "--recipe",
+    type=click.Choice(["filtered", "plain", "pair-trust", "token-trust", "sequence"]),
+    default="filtered",
+    help="How the student treats the noisy pairs.",
+)
+@click.option(
+    "--lambda",
+    "lambdas",
+    type=float,
+    multiple=True,
+    default=[0.5],
+    help="The teacher's share; repeat to sweep.",
+)
+@click.option("--temperature", type=float, default=1.0, help="Softens both distributions in the KL term.")
+@click.option("--top-k", type=int, default=16, help="The teacher's pieces cached per token; 0 is exact KL.")
+@click.option("--cache-gigabytes", type=float, default=4.0, help="The most that this cache may take.")
+@click.option("--upsample", type=int, help="Repeats of the clean data.  [default: to make a third of all]")
+@click.option("--baselines", is_flag=True, help="Also train the paper's baselines: a dozen more models.")
+@click.option("--out", type=_FOLDER, help="The student's folder.  [default: systems/student-PAIR]")
+@training_options
+def distill(**chosen: Any) -> None:
+    """Learn from noisy data, guided by a teacher that saw only clean data.
+
+    --minutes and --steps hold for each model. --width and --layers shape the student, which is otherwise
+    like its teacher. If it is interrupted, the same command resumes.
+    """
+    from hybridmt.recipes.nmt_settings import DistillSettings, TrainSettings
+
+    settings = options.settings_from(TrainSettings, chosen)
+    distillation = options.settings_from(DistillSettings, chosen)
+    from hybridmt.cli.summary import neural_summary
+    from hybridmt.evaluation.tables import print_comparisons
+    from hybridmt.recipes.distill import distill
+
+    report = distill(settings=settings, distillation=distillation, **chosen)
+    print_comparisons(report.comparisons)
+    click.echo(f"\nThe student with lambda {report.chosen_lambda:g} is kept.")
+    click.echo("\n".join(neural_summary(report.student)))
