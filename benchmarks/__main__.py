@@ -9,7 +9,9 @@ import click
 
 from benchmarks.build import measure_build, measure_start
 from benchmarks.evaluation import measure_evaluation
+from benchmarks.filtering import measure_filtering
 from benchmarks.measuring import Setup, Table, hybridmt, markdown
+from benchmarks.selection import measure_selection
 from benchmarks.stages import measure_alignment, measure_lm
 
 _SECTIONS: dict[str, Callable[[Setup], Table]] = {
@@ -18,6 +20,8 @@ _SECTIONS: dict[str, Callable[[Setup], Table]] = {
     "start": measure_start,
     "align": measure_alignment,
     "lm": measure_lm,
+    "selection": measure_selection,
+    "filter": measure_filtering,
     "evaluation": lambda setup: [["Figure", "Value"], *measure_evaluation(setup.data).items()],
 }
 _EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)

@@ -10,9 +10,11 @@ import click
 from hybridmt.cli.align import align
 from hybridmt.cli.compare import compare
 from hybridmt.cli.evaluate import evaluate, suites
+from hybridmt.cli.filter import filter_command
 from hybridmt.cli.keyphrases import keyphrases
 from hybridmt.cli.lm import lm
 from hybridmt.cli.nmt import nmt
+from hybridmt.cli.select import select
 from hybridmt.cli.smt import smt
 from hybridmt.cli.translate import translate
 from hybridmt.runtime.errors import UserError
@@ -58,9 +60,11 @@ def main(quiet: bool) -> None:
 main.add_command(align)
 main.add_command(evaluate)
 main.add_command(compare)
+main.add_command(filter_command)
 main.add_command(keyphrases)
 main.add_command(suites)
 main.add_command(lm)
 main.add_command(nmt)
+main.add_command(select)
 main.add_command(smt)
 main.add_command(translate)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from hybridmt.filtering.surface import Lines, words_of
+from hybridmt.filtering.surface import Lines, is_unspaced, words_of
 from hybridmt.text.vocabulary import Vocabulary
 
 _Spoiler = Callable[[Sequence[str], int, random.Random], str]
@@ -14,8 +14,7 @@ _Spoiler = Callable[[Sequence[str], int, random.Random], str]
 
 def _units(line: str) -> tuple[list[str], str]:
     """The words and what joins them; the characters, in a script without spaces."""
-    words = line.split()
-    return (words, " ") if 2 * len(words) > len(words_of(line)) else (list(line), "")
+    return (list(line), "") if is_unspaced(line) else (line.split(), " ")
 
 
 def _stretch(units: list[str], size: int, chance: random.Random) -> slice:

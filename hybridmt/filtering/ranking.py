@@ -16,20 +16,25 @@ from hybridmt.filtering.rules import apply_rules, penalties
 from hybridmt.filtering.scores import PairScores, passing
 from hybridmt.filtering.surface import Lines, describe, surface_faults
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.progress import progress
+from hybridmt.runtime.progress import log, progress
 from hybridmt.text.encoding import encode_texts
 from hybridmt.text.languages import Pair
-from hybridmt.text.ragged import Ragged
+from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import Vocabulary
 
-FEWEST_CLEAN_PAIRS = 20
+_FEWEST_CLEAN_PAIRS, _ENOUGH_EXAMPLES = 20, 100
 _FOLDS = 8
 _MOST_EXAMPLES, _NORM_PAIRS, _MOST_LEARNT = 1500, 5000, 500_000
 CLEAN_LOSS = 0.05  # the share of good pairs that the threshold may cost
 
 # More [pair, measure] faults, from a model that has seen neither the examples nor the noisy pairs.
 Witness = Callable[[Lines], np.ndarray]
+
+
+def require_enough(clean: Lines) -> None:
+    if len(clean.source) < _FEWEST_CLEAN_PAIRS:
+        raise UserError(f"{len(clean.source)} clean pairs are too few to learn from. Give --clean thousands.")
 
 
 def rank_pairs(
@@ -42,12 +47,11 @@ def rank_pairs(
     witness: Witness | None = None,
     adapt: bool = True,
 ) -> PairScores:
-    """Score normalised pairs. The judge learns from `held_out`, or else a fold of `clean`, and noise made of it.
+    """Score normalised pairs. The judge learns from `held_out`, or else a fold of `clean`, and its noise.
 
     With `adapt`, the noisy pairs that pass a first round teach the lexicon their words for a second one.
     """
-    if len(clean.source) < FEWEST_CLEAN_PAIRS:
-        raise UserError(f"{len(clean.source)} clean pairs are too few to learn from. Give --clean thousands.")
+    require_enough(clean)
     norm = clean.take(sample_rows(len(clean.source), _NORM_PAIRS, 0))
     norm_surface, surface = describe(norm), describe(noisy)
     with progress("Applying the rules"):
@@ -60,6 +64,10 @@ def rank_pairs(
     clean = clean.take(sample_rows(len(clean.source), _MOST_LEARNT, 0))
     good = held_out or clean.take(np.arange(0, len(clean.source), _FOLDS))
     good = good.take(sample_rows(len(good.source), _MOST_EXAMPLES, 0))
+    if len(good.source) < _ENOUGH_EXAMPLES:
+        log.warning(
+            "The filter learns from only %d held-out pairs, so its scores are rough.", len(good.source)
+        )
     lessons = [good, *make_noise(good).values()]
     examples, candidates = _joined(lessons), noisy.take(rows)
     usual_ratio = float(np.median(norm_surface.log_ratio()))
@@ -94,7 +102,7 @@ def _joined(parts: Sequence[Lines]) -> Lines:
 def _bounded(text: Ragged) -> Ragged:
     """With 1 to `MAX_TOKENS` tokens in each row, as the aligner needs."""
     lengths = text.lengths().clip(1, MAX_TOKENS)
-    offsets = np.append(0, np.cumsum(lengths))
+    offsets = offsets_of(lengths)
     positions = np.repeat(text.offsets[:-1] - offsets[:-1], lengths) + np.arange(offsets[-1])
     return Ragged(text.values.take(positions, mode="clip"), offsets)
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from hybridmt.align.aligner import MAX_TOKENS
-from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.filtering.language import wrong_language
 from hybridmt.filtering.surface import Lines, Surface
 
@@ -34,11 +33,9 @@ def _is_lopsided(clean: Surface, noisy: Surface) -> np.ndarray:
     return np.abs(noisy.log_ratio() - usual) > limit
 
 
-def _is_repeat(lines: Lines) -> np.ndarray:
-    repeated = np.ones(len(lines.source), dtype=bool)
-    repeated[np.unique(fingerprints(lines.source) * 3 + fingerprints(lines.target), return_index=True)[1]] = (
-        False
-    )
+def _is_repeat(surface: Surface) -> np.ndarray:
+    repeated = np.ones(surface.line.shape[1], dtype=bool)
+    repeated[np.unique(3 * surface.line[0] + surface.line[1], return_index=True)[1]] = False
     return repeated
 
 
@@ -57,7 +54,7 @@ def apply_rules(
         faults["the numbers disagree"] = _numbers_disagree(surface)
     faults["one side is far too long for the other"] = _is_lopsided(clean_surface, surface)
     faults["wrong language"] = wrong_language(clean, noisy, threads)
-    faults["duplicate of an earlier pair"] = _is_repeat(noisy)
+    faults["duplicate of an earlier pair"] = _is_repeat(surface)
     rejected, passes = {}, np.ones(len(noisy.source), dtype=bool)
     for reason, faulty in faults.items():
         if (faulty & passes).any():
@@ -80,15 +77,15 @@ def penalties(clean: Surface, noisy: Surface) -> np.ndarray:
         + 15 * np.maximum(signs - 0.35, 0)
         + 15 * np.maximum(copied - 0.35, 0)
         + 2 * conflicts
+        + 1.5 * np.minimum(noisy.separators.max(axis=0), 3)
+        + (1 - noisy.ends_sentence.max(axis=0)) * clean.ends_sentence.max(axis=0).mean()
         + 1.5 * np.log(np.maximum(_template_uses(noisy) / 2, 1))
     )
 
 
 def _template_uses(surface: Surface) -> np.ndarray:
-    """How many pairs of different lengths or words share a side's words: boilerplate recurs."""
-    keys = surface.template[0] * 3 + surface.template[1] + 5 * surface.characters.sum(axis=0)
-    distinct = np.unique(keys, return_index=True)[1]
-    uses = []
+    """How many distinct pairs share a side's words: boilerplate recurs, with other numbers or partners."""
+    distinct, uses = ~_is_repeat(surface), []
     for side in surface.template:
         group = np.unique(side, return_inverse=True)[1]
         uses.append(np.bincount(group[distinct], minlength=len(side))[group])

@@ -49,6 +49,16 @@ class PairScores:
         ranking = self._ranking()
         return np.sort(ranking[np.cumsum(lengths[ranking]) <= words])
 
+    def dropped(self, kept: np.ndarray) -> dict[str, np.ndarray]:
+        """By reason, the rows that are not in `kept`."""
+        rest = np.setdiff1d(self._ranking(), kept)
+        is_noise = self.values[rest] < self.threshold
+        by_score = {
+            "scored as noise": rest[is_noise],
+            "looks clean, but is beyond the amount to keep": rest[~is_noise],
+        }
+        return self.rejected | {reason: rows for reason, rows in by_score.items() if len(rows)}
+
 
 def passing(rejected: dict[str, np.ndarray], count: int) -> np.ndarray:
     """For each of `count` pairs, whether no rule rejected it."""

@@ -9,10 +9,12 @@ import regex
 
 # Scripts without spaces count a word for every two letters.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_UNSPACED_LETTER = regex.compile(_UNSPACED)
 _WORD = regex.compile(rf"(?V1){_UNSPACED}{{1,2}}|[[\p{{L}}\p{{M}}]--{_UNSPACED}]+")
 _ADDRESS = regex.compile(r"(?:https?://|www\.)[!-~]+|<[^<>]{1,200}>")
 _NUMBER = regex.compile(r"\d+(?:[ .,'’٬]\d{3}(?!\d))*")
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\s\p{Pe}\p{Quotation_Mark}]*$")
+_SEPARATOR = regex.compile(r"[|•©►→]| (?:[>·]|::) ")
 _LENGTH_PADDING = 10  # characters; the ratio of two short lines says little
 
 
@@ -35,7 +37,10 @@ class Surface(NamedTuple):
     own_numbers: np.ndarray
     ends_sentence: np.ndarray
     starts_small: np.ndarray
-    template: np.ndarray  # equal for lines with the same words; valid within one process
+    separators: np.ndarray  # such as menus and page titles have
+    # Hashes, which hold within one process.
+    line: np.ndarray
+    template: np.ndarray  # of the words alone
 
     def log_ratio(self) -> np.ndarray:
         source, target = np.log(self.characters + _LENGTH_PADDING)
@@ -45,6 +50,14 @@ class Surface(NamedTuple):
 def words_of(line: str) -> list[str]:
     """The runs of letters outside addresses and tags, in small letters."""
     return _WORD.findall(_ADDRESS.sub(" ", line).lower())
+
+
+def is_unspaced(line: str) -> bool:
+    return 2 * len(_UNSPACED_LETTER.findall(line)) > len(line)
+
+
+def word_count(line: str) -> int:
+    return len(words_of(line) if is_unspaced(line) else line.split())
 
 
 def numbers_of(line: str) -> set[str]:
@@ -67,6 +80,8 @@ def _describe(pair: tuple[str, str]) -> list[int]:
             len(numbers[side] - numbers[1 - side]),
             _SENTENCE_END.search(line[-6:]) is not None,
             line[:1].islower(),
+            len(_SEPARATOR.findall(line)),
+            hash(line),
             hash(tuple(words[side])),
         )
     return row

@@ -2,29 +2,48 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from hybridmt.core.arrays import load_array, save_array
+from hybridmt.corpora.corpus import Corpus, LineFiles, open_corpus
+from hybridmt.corpora.suites import Suite
 from hybridmt.filtering.corruption import of_like_length
-from hybridmt.filtering.ranking import CLEAN_LOSS, rank_pairs
+from hybridmt.filtering.ranking import CLEAN_LOSS, rank_pairs, require_enough
 from hybridmt.filtering.scores import PairScores
-from hybridmt.filtering.surface import Lines
-from hybridmt.recipes.nmt_data import Part
+from hybridmt.filtering.surface import Lines, word_count
+from hybridmt.recipes.nmt_data import Part, read_corpora
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.files import (
+    COMPRESSIONS,
+    STANDARD_STREAM,
+    PathName,
+    check_writable,
+    path_list,
+    writing_text,
+)
+from hybridmt.runtime.parallel import thread_count
+from hybridmt.runtime.progress import log
 from hybridmt.runtime.steps import StepCache, digest_json
 from hybridmt.text.languages import Pair
+from hybridmt.text.normalizing import normalize
 
 if TYPE_CHECKING:
     from hybridmt.recipes.nmt_steps import Workshop
 
 _VERSION = 1
+_DEFAULT_MINUTES = 10.0
 
 
 def _lines(part: Part) -> Lines:
-    return Lines(part.source, part.target)
+    return Lines(*(list(map(normalize, side)) for side in (part.source, part.target)))
 
 
 def _cached(cache: StepCache, inputs: dict[str, Any], rank: Callable[[], PairScores]) -> PairScores:
@@ -35,13 +54,19 @@ def _cached(cache: StepCache, inputs: dict[str, Any], rank: Callable[[], PairSco
 
 
 def alignment_scores(
-    cache: StepCache, pair: Pair, clean: Part, noisy: Part, threads: int, *, adapt: bool = True
+    cache: StepCache,
+    pair: Pair,
+    clean: Part,
+    noisy: Part,
+    threads: int,
+    *,
+    dev: Part | None = None,
+    adapt: bool = True,
 ) -> PairScores:
     """The rules, then the word aligner's evidence. Without `adapt`, no word is learnt from noisy pairs."""
-    inputs = {"pair": pair, "text": digest_json([_lines(clean), _lines(noisy)]), "adapt": adapt}
-    return _cached(
-        cache, inputs, lambda: rank_pairs(pair, _lines(clean), _lines(noisy), threads, adapt=adapt)
-    )
+    texts, held_out = (_lines(clean), _lines(noisy)), _lines(dev) if dev else None
+    inputs = {"pair": pair, "text": digest_json([texts, held_out]), "adapt": adapt}
+    return _cached(cache, inputs, lambda: rank_pairs(pair, *texts, threads, held_out=held_out, adapt=adapt))
 
 
 class _DualModels:
@@ -88,20 +113,135 @@ def cross_entropy_scores(
 
     `bare` gives the paper's formula alone. Each of the two models gets the workshop's whole budget.
     """
-    models, dev = _DualModels(workshop, clean), _lines(workshop.dev)
+    texts, dev = (_lines(clean), _lines(noisy)), _lines(workshop.dev)
+    require_enough(texts[0])
+    models = _DualModels(workshop, clean)
     if bare:
         threshold = float(np.quantile(models.paper_scores(dev), CLEAN_LOSS))
-        return PairScores(models.paper_scores(_lines(noisy)), threshold, {})
+        return PairScores(models.paper_scores(texts[1]), threshold, {})
 
     def rank() -> PairScores:
-        texts = _lines(clean), _lines(noisy)
         return rank_pairs(
             workshop.pair, *texts, workshop.threads, held_out=dev, witness=models.faults, adapt=adapt
         )
 
-    inputs = {
-        "models": models.digests,
-        "text": digest_json([_lines(clean), dev, _lines(noisy)]),
-        "adapt": adapt,
-    }
-    return _cached(workshop.cache, inputs, rank)
+    return _cached(
+        workshop.cache, {"models": models.digests, "text": digest_json([texts, dev]), "adapt": adapt}, rank
+    )
+
+
+@dataclass(frozen=True)
+class FilterReport:
+    files: list[Path]
+    scores: PairScores
+    kept: np.ndarray
+    dropped: dict[str, np.ndarray]  # the rows, by reason
+
+
+def filter_corpus(
+    pair: str,
+    clean: PathName | Sequence[PathName],
+    noisy: PathName,
+    out: PathName,
+    *,
+    dev: PathName | Sequence[PathName] = (),
+    keep: float | None = None,
+    words: int | None = None,
+    method: Literal["cross-entropy", "alignment"] = "cross-entropy",
+    minutes: float | None = None,
+    adapt: bool = True,
+    scores: PathName | None = None,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> FilterReport:
+    """Write the best pairs of `noisy` to `out`.SOURCE and `out`.TARGET, unchanged and in their order.
+
+    They are the share `keep`, or up to `words` target words, or else all that look clean. `minutes` is for
+    training both neural models. The file `scores` gets a number for each noisy pair.
+    """
+    _check_choices(keep, words, method, minutes)
+    languages, threads, cache = Pair.parse(pair), thread_count(threads), StepCache()
+    clean, dev = path_list(clean), path_list(dev)
+    corpora = [open_corpus(spec, languages, encoding) for spec in (os.fspath(noisy), *clean, *dev)]
+    files = _output_files(os.fspath(out), languages)
+    score_files = [Path(scores).expanduser()] if scores else []
+    _check_outputs(files + score_files, [path for corpus in corpora for path in _input_files(corpus)])
+    lines = Lines(*corpora[0].read())
+    if not lines.source:
+        raise UserError(f"{os.fspath(noisy)} has no pairs. Check --noisy.")
+
+    reading, candidates = (
+        read_corpora(cache, languages, clean, dev, (), encoding, threads),
+        Part(list(lines.source), list(lines.target), []),
+    )
+    if method == "alignment":
+        ranked = alignment_scores(
+            cache, languages, reading.train, candidates, threads, dev=reading.dev, adapt=adapt
+        )
+    else:
+        from hybridmt.recipes.nmt_settings import TrainSettings
+        from hybridmt.recipes.nmt_steps import Workshop
+
+        settings = TrainSettings(minutes=(minutes or _DEFAULT_MINUTES) / 2)
+        workshop = Workshop(cache, languages, reading.dev, settings, threads)
+        ranked = cross_entropy_scores(workshop, reading.train, candidates, adapt=adapt)
+
+    kept = (
+        ranked.best_words(np.array(list(map(word_count, lines.target))), words)
+        if words
+        else ranked.best(keep)
+    )
+    if keep and len(kept) < round(keep * len(lines.source)):
+        log.warning("Only %s pairs pass the rules, which is less than --keep %g.", f"{len(kept):,}", keep)
+    numbers = (map("{:.6f}".format, ranked.values.tolist()) for _ in score_files)
+    with ExitStack() as stack:  # a full disk must not leave one new side beside an old one
+        for path, text in zip(files + score_files, (*lines.take(kept), *numbers), strict=True):
+            file = stack.enter_context(writing_text(path))
+            file.writelines(line + "\n" for line in text)
+            file.flush()
+    return FilterReport(files, ranked, kept, ranked.dropped(kept))
+
+
+def _check_choices(keep: float | None, words: int | None, method: str, minutes: float | None) -> None:
+    if keep is not None and words is not None:
+        raise UserError("--keep and --words both say how much to keep. Give one of them.")
+    if keep is not None and not 0 < keep <= 1:
+        raise UserError(f"--keep {keep:g} is not a share. Give one above 0 and up to 1, such as 0.5.")
+    if words is not None and words < 1:
+        raise UserError(f"--words {words} would keep nothing. Give a positive number.")
+    if method not in ("cross-entropy", "alignment"):
+        raise UserError(f"{method!r} is not a method. Use cross-entropy or alignment.")
+    if minutes is not None and not 0 < minutes < np.inf:
+        raise UserError(f"--minutes {minutes:g} is no time to train in. Give a positive number.")
+    if minutes and method == "alignment":
+        log.warning("--method alignment trains no neural model, so --minutes has no effect.")
+
+
+def _input_files(corpus: Corpus) -> list[Path]:
+    if isinstance(corpus, Suite):
+        names = ([names] if isinstance(names, str) else names for names in corpus.manifest.text.values())
+        return [path for name in chain.from_iterable(names) if (path := corpus.folder / name).exists()]
+    return list(corpus.paths) if isinstance(corpus, LineFiles) else []
+
+
+def _output_files(prefix: str, pair: Pair) -> list[Path]:
+    if prefix.endswith(("/", os.sep)) or Path(prefix).name in ("", "..", "-"):
+        raise UserError(f"--out {prefix} is not a prefix for two files. Give one such as data/kept.")
+    return [Path(f"{prefix.removesuffix('.')}.{language}").expanduser() for language in pair]
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise UserError("--scores names one of the files of --out. Choose another name.")
+    for path in (path for path in outputs if path != STANDARD_STREAM):
+        for source in inputs:
+            # Beside noisy.de.gz, a noisy.de would leave the prefix with two meanings.
+            if (path.exists() and path.samefile(source)) or (
+                source.suffix[1:].lower() in COMPRESSIONS
+                and path.resolve() == source.with_suffix("").resolve()
+            ):
+                raise UserError(f"{path} would take the place of the input {source}. Choose another name.")
+        if path.is_dir():
+            raise UserError(f"{path} is a folder. Choose another name.")
+        if path.is_file() or not path.exists():
+            check_writable(path)
