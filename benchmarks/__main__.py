@@ -12,6 +12,7 @@ from benchmarks.evaluation import measure_evaluation
 from benchmarks.filtering import measure_filtering
 from benchmarks.measuring import Setup, Table, hybridmt, markdown
 from benchmarks.selection import measure_selection
+from benchmarks.selected_builds import measure_selected_builds
 from benchmarks.stages import measure_alignment, measure_lm
 
 _SECTIONS: dict[str, Callable[[Setup], Table]] = {
@@ -21,6 +22,7 @@ _SECTIONS: dict[str, Callable[[Setup], Table]] = {
     "align": measure_alignment,
     "lm": measure_lm,
     "selection": measure_selection,
+    "selected-builds": measure_selected_builds,
     "filter": measure_filtering,
     "evaluation": lambda setup: [["Figure", "Value"], *measure_evaluation(setup.data).items()],
 }

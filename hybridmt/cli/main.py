@@ -9,6 +9,7 @@ import click
 
 from hybridmt.cli.align import align
 from hybridmt.cli.compare import compare
+from hybridmt.cli.coverage import coverage
 from hybridmt.cli.evaluate import evaluate, suites
 from hybridmt.cli.filter import filter_command
 from hybridmt.cli.keyphrases import keyphrases
@@ -60,6 +61,7 @@ def main(quiet: bool) -> None:
 main.add_command(align)
 main.add_command(evaluate)
 main.add_command(compare)
+main.add_command(coverage)
 main.add_command(filter_command)
 main.add_command(keyphrases)
 main.add_command(suites)

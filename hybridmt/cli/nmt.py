@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from hybridmt.cli import options
+from hybridmt.cli.select import build_options
 
 _FOLDER = click.Path(path_type=Path)
 _DEV = "Pairs that choose the checkpoint.  [default: held out]"
@@ -55,14 +56,17 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--mono", multiple=True, type=options.EXISTING_FILE, help="Target text to back-translate.")
 @click.option("--from", "start", type=_FOLDER, metavar="SYSTEM", help="A neural system to fine-tune.")
 @click.option("--out", type=_FOLDER, help="The system folder.  [default: systems/nmt-PAIR]")
+@build_options
 @training_options
 def train(**chosen: Any) -> None:
     """Train a Transformer, sized to the data and the hardware.
 
     If it is interrupted, the same command resumes from the last checkpoint.
     """
+    from hybridmt.recipes.adapting import SelectSettings
     from hybridmt.recipes.nmt_settings import TrainSettings
 
+    chosen["selection"] = options.settings_from(SelectSettings, chosen)
     settings = options.settings_from(TrainSettings, chosen)
     from hybridmt.cli.summary import neural_summary
     from hybridmt.recipes.nmt_train import train_nmt

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from hybridmt.cli import options
+from hybridmt.cli.select import build_options
 
 
 @click.group()
@@ -28,6 +29,13 @@ def smt() -> None:
 @click.option(
     "--out", type=click.Path(path_type=Path), help="The system folder.  [default: systems/smt-PAIR]"
 )
+@build_options
+@click.option(
+    "--select-lm",
+    type=int,
+    metavar="N",
+    help="Select N lines of --mono and of the pairs left over for the LM.",
+)
 @click.option("--dev-size", type=int, help="Tune on a sample of this many dev pairs.  [default: 5000]")
 @click.option("--max-length", type=int, help="Drop training pairs with more tokens.  [default: 126]")
 @click.option("--split-hyphens/--keep-hyphens", default=True, help="Whether hyphenated words are split.")
@@ -48,6 +56,7 @@ def build(
     dev: tuple[str, ...],
     test: tuple[str, ...],
     mono: tuple[Path, ...],
+    adapt_to: tuple[str, ...],
     out: Path | None,
     encoding: str,
     threads: int | None,
@@ -60,13 +69,24 @@ def build(
     Finished steps are cached: running the command again resumes it.
     """
     from hybridmt.cli.summary import build_summary
+    from hybridmt.recipes.adapting import SelectSettings
     from hybridmt.recipes.smt_build import build_smt
     from hybridmt.recipes.smt_settings import BuildSettings
     from hybridmt.smt.decoder.settings import SearchSettings
 
     chosen["search"] = options.settings_from(SearchSettings, chosen)
+    chosen["selection"] = options.settings_from(SelectSettings, chosen)
     settings = options.settings_from(BuildSettings, chosen)
     report = build_smt(
-        pair, train, dev, test, mono, out=out, settings=settings, encoding=encoding, threads=threads
+        pair,
+        train,
+        dev,
+        test,
+        mono,
+        adapt_to=adapt_to,
+        out=out,
+        settings=settings,
+        encoding=encoding,
+        threads=threads,
     )
     click.echo("\n".join(build_summary(report)))

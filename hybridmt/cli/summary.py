@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hybridmt.recipes.smt_build import BuildReport
 
 _STAGES = {
+    "select": "selection",
     "prepare": "tokenise, truecase, clean",
     "align": "word alignment",
     "phrases": "phrase and reordering tables",
@@ -48,7 +49,11 @@ def neural_summary(report: NeuralReport) -> Iterator[str]:
 
 def _pairs(report: BuildReport | NeuralReport) -> Iterator[str]:
     yield "\nTraining pairs"
-    yield f"{report.pairs_read:>12,}  read"
+    if report.pool_pairs is None:
+        yield f"{report.pairs_read:>12,}  read"
+    else:
+        yield f"{report.pool_pairs:>12,}  in the pool"
+        yield f"{report.pairs_read:>12,}  selected"
     yield from (f"{count:>12,}  dropped: {reason}" for reason, count in report.dropped.items() if count)
     yield f"{report.pairs_read - sum(report.dropped.values()):>12,}  kept"
 

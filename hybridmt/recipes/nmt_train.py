@@ -9,6 +9,7 @@ from hybridmt.core.manifest import DataRecord, read_manifest
 from hybridmt.corpora.corpus import digest_text_files
 from hybridmt.corpora.lines import read_lines
 from hybridmt.nmt.checkpoints import Record
+from hybridmt.recipes.adapting import Corpora, SelectSettings, select_corpora
 from hybridmt.recipes.nmt_data import Part, read_corpora
 from hybridmt.recipes.nmt_settings import TrainSettings
 from hybridmt.recipes.nmt_steps import CURVES, Workshop, system_digest, training_record
@@ -34,6 +35,7 @@ class NeuralReport:
     training: Record
     results: list[SetScores]
     pictures: dict[str, Path]
+    pool_pairs: int | None = None  # how many the pairs read were selected from
 
 
 def train_nmt(
@@ -44,6 +46,8 @@ def train_nmt(
     mono: PathName | Sequence[PathName] = (),
     *,
     start: PathName | None = None,
+    selection: SelectSettings | None = None,
+    adapt_to: PathName | Sequence[PathName] = (),
     out: PathName | None = None,
     settings: TrainSettings | None = None,
     encoding: str = "utf-8",
@@ -51,21 +55,34 @@ def train_nmt(
 ) -> NeuralReport:
     """Train a system in `out` (default: systems/nmt-PAIR), and score it on the dev and test corpora.
 
-    `start` is a neural system to fine-tune. `mono` is target-language text to back-translate. Calling again
-    after an interruption resumes training.
+    `start` is a neural system to fine-tune. `mono` is target-language text to back-translate. `selection`
+    cuts the pairs down to what `adapt_to`, or else the source of `test`, needs. Calling again after an
+    interruption resumes training.
     """
     languages, threads, cache = Pair.parse(pair), thread_count(threads), StepCache()
     folder = Path(out or f"systems/nmt-{languages}").expanduser()
     check_output_folder(folder)
     train, dev, test, mono = path_list(train), path_list(dev), path_list(test), path_list(mono)
     test_sets = read_test_sets(test, languages, encoding)
-    reading = read_corpora(cache, languages, train, dev, test, encoding, threads)
-    workshop = Workshop(cache, languages, reading.dev, settings or TrainSettings(), threads)
+    settings = settings or TrainSettings()
+    corpora = select_corpora(
+        cache,
+        languages,
+        Corpora(train, dev, mono),
+        test,
+        path_list(adapt_to),
+        selection or SelectSettings(),
+        seed=settings.seed,
+        encoding=encoding,
+        threads=threads,
+    )
+    reading = read_corpora(cache, languages, corpora.train, corpora.dev, test, encoding, threads)
+    workshop = Workshop(cache, languages, reading.dev, settings, threads)
     parent = workshop.open(Path(start).expanduser()) if start else None
     parts = [reading.train]
     if mono:
         references = [reading.dev.target, *(lines for each in test_sets for lines in each.references)]
-        text = _read_mono([Path(path).expanduser() for path in mono], references, encoding)
+        text = _read_mono([Path(path).expanduser() for path in corpora.mono], references, encoding)
         backward = workshop
         if minutes := workshop.settings.minutes:
             backward = workshop.with_settings(minutes=minutes * _BACKWARD_SHARE)
@@ -75,7 +92,7 @@ def train_nmt(
             back_translate(backward, reading.train, text),
         ]
     system = workshop.train("the model", parts, start=parent)
-    publish(system, folder)
+    publish(system, folder, adapted_to=corpora.adapted_to)
     results = score_system(system, reading.dev.records, reading.dev.source, reading.dev.target, test_sets)
     return NeuralReport(
         folder,
@@ -85,6 +102,7 @@ def train_nmt(
         training_record(system),
         results,
         {"Learning curves": folder / CURVES},
+        corpora.pool_pairs,
     )
 
 
@@ -126,10 +144,15 @@ def back_translate(workshop: Workshop, clean: Part, text: Part) -> Part:
     return replace(text, source=sources, is_back_translated=True)
 
 
-def publish(system: NmtSystem, folder: Path, extras: Sequence[Path] = ()) -> None:
+def publish(
+    system: NmtSystem, folder: Path, extras: Sequence[Path] = (), adapted_to: Sequence[DataRecord] = ()
+) -> None:
     """Copy a system out of the cache, with further files beside its own."""
     with new_system_folder(folder) as partial:
         shutil.copytree(system.folder, partial, dirs_exist_ok=True)
         for path in extras:
             shutil.copy(path, partial)
-        read_manifest(partial).write(partial)
+        manifest = read_manifest(partial)
+        manifest.data += adapted_to
+        manifest.adapted |= bool(adapted_to)
+        manifest.write(partial)

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from hybridmt.core.arrays import load_struct, save_array
-from hybridmt.core.manifest import Component, Manifest
+from hybridmt.core.manifest import Component, DataRecord, Manifest
 from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.lm.automaton import LanguageModel
+from hybridmt.recipes.adapting import Corpora, select_corpora
 from hybridmt.recipes.align import align_step
 from hybridmt.recipes.prepare import PreparedData, prepare_data
 from hybridmt.recipes.scoring import SetScores, read_test_sets, score_system
@@ -43,6 +44,7 @@ class BuildReport:
     results: list[SetScores]
     scoring_seconds: float
     seconds: float
+    pool_pairs: int | None = None  # how many the pairs read were selected from
 
 
 def build_smt(
@@ -52,6 +54,7 @@ def build_smt(
     test: PathName | Sequence[PathName] = (),
     mono: PathName | Sequence[PathName] = (),
     *,
+    adapt_to: PathName | Sequence[PathName] = (),
     out: PathName | None = None,
     settings: BuildSettings | None = None,
     encoding: str = "utf-8",
@@ -60,6 +63,7 @@ def build_smt(
     """Build a system in `out` (default: systems/smt-PAIR), and score it on the dev and test corpora.
 
     With no `train`, the bundled sample is used. With no `dev`, pairs are held out of the training data.
+    `settings.selection` cuts the data down to what `adapt_to`, or else the source of `test`, needs.
     Finished steps are cached, so calling again resumes the build.
     """
     started = time.perf_counter()
@@ -75,13 +79,25 @@ def build_smt(
     test_sets = read_test_sets(test, languages, encoding)
 
     cache = StepCache()
+    corpora = select_corpora(
+        cache,
+        languages,
+        Corpora(train, dev, mono),
+        test,
+        path_list(adapt_to),
+        settings.selection,
+        dev_size=settings.dev_size,
+        seed=settings.seed,
+        encoding=encoding,
+        threads=threads,
+    )
     data = prepare_data(
         cache,
         languages,
-        train=train,
-        dev=dev,
+        train=corpora.train,
+        dev=corpora.dev,
         test=test,
-        mono=[Path(path).expanduser() for path in mono],
+        mono=[Path(path).expanduser() for path in corpora.mono],
         dev_size=settings.dev_size,
         max_length=settings.max_length,
         split_hyphens=settings.split_hyphens,
@@ -89,7 +105,7 @@ def build_smt(
         encoding=encoding,
         threads=threads,
     )
-    phrase_pairs, history = _train(cache, data, settings, folder, threads)
+    phrase_pairs, history = _train(cache, data, corpora.adapted_to, settings, folder, threads)
 
     trained = time.perf_counter()
     system = load_system(folder, threads=threads)
@@ -105,11 +121,17 @@ def build_smt(
         results=results,
         scoring_seconds=time.perf_counter() - trained,
         seconds=time.perf_counter() - started,
+        pool_pairs=corpora.pool_pairs,
     )
 
 
 def _train(
-    cache: StepCache, data: PreparedData, settings: BuildSettings, folder: Path, threads: int
+    cache: StepCache,
+    data: PreparedData,
+    adapted_to: Sequence[DataRecord],
+    settings: BuildSettings,
+    folder: Path,
+    threads: int,
 ) -> tuple[int, list[float]]:
     """Write the system. Returns its number of phrase pairs, and each tuning iteration's dev score."""
     vocabularies = data.source_vocabulary, data.target_vocabulary
@@ -136,7 +158,8 @@ def _train(
         },
         weights=tuned.weights,
         search=settings.search.model_dump(),
-        data=data.records,
+        data=[*data.records, *adapted_to],
+        adapted=bool(adapted_to),
         stage_seconds={step.name: round(step.seconds, 2) for step in cache.history},
     )
     with new_system_folder(folder) as partial:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from hybridmt.lm.ngrams import MAX_ORDER
+from hybridmt.recipes.adapting import SelectSettings
 from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.phrases.extraction import MAX_PHRASE_LENGTH
 from hybridmt.text.segments import MAX_TOKENS
@@ -19,3 +20,4 @@ class BuildSettings(BaseModel):
     tune_iterations: int = Field(default=21, ge=0)
     seed: int = Field(default=1, ge=0)
     search: SearchSettings = SearchSettings()
+    selection: SelectSettings = SelectSettings()
