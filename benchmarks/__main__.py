@@ -11,8 +11,8 @@ from benchmarks.build import measure_build, measure_start
 from benchmarks.evaluation import measure_evaluation
 from benchmarks.filtering import measure_filtering
 from benchmarks.measuring import Setup, Table, hybridmt, markdown
-from benchmarks.selection import measure_selection
 from benchmarks.selected_builds import measure_selected_builds
+from benchmarks.selection import measure_selection
 from benchmarks.stages import measure_alignment, measure_lm
 
 _SECTIONS: dict[str, Callable[[Setup], Table]] = {
