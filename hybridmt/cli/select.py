@@ -44,7 +44,7 @@ def build_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--out", required=True, metavar="PREFIX", help="Writes PREFIX.SRC, PREFIX.TGT, PREFIX.scores.")
 @click.option("--mono", multiple=True, type=options.EXISTING_FILE, help="Target text to select LM data from.")
 @click.option("--lm-sentences", type=_COUNT, help="Write this many lines of --mono to PREFIX.lm.TGT.")
-@click.option("--shards", type=click.IntRange(1, 10_000), help="[default: one for every 500,000 pairs]")
+@click.option("--shards", type=click.IntRange(1, 10_000), help="[default: one for each million pairs]")
 @click.option("--random", "at_random", is_flag=True, help="Select at random, as a control.")
 @click.option("--tune-on", metavar="CORPUS", help="First search for the parameters that cover this dev set.")
 @click.option("--trials", type=_COUNT, default=80, help="Selections that the search may try.")

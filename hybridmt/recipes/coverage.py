@@ -182,7 +182,9 @@ def report_coverage(
     if picture:
         from hybridmt.selection.plot import draw_bounds
 
-        panels = [(f"{r.pair}: {r.test} by {r.train}", r.bounds, r.systems) for r in reports if r.bounds]
+        panels = [
+            (f"{r.pair}: {r.test}, covered by {r.train}", r.bounds, r.systems) for r in reports if r.bounds
+        ]
         with writing_bytes(picture) as file:
             draw_bounds(file, picture.suffix[1:].lower(), panels)
     return reports

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.runtime.hashing import home_slot, mix, next_slot
+from hybridmt.runtime.hashing import home_slot, mix
 from hybridmt.runtime.kernels import inlined, inner, kernel
+from hybridmt.selection.heaps import NONE, Twins, find_twins, remove, reorder, sink
 from hybridmt.selection.settings import Budget, Parameters
 from hybridmt.text.ragged import Ragged
 
@@ -20,7 +21,7 @@ _LOWEST_LOG, _SAFE_SUM = -600.0, 1e-200
 # Log scores are rounded, so that equal ones are equal however they were summed and the earlier row wins.
 _GRID = 2.0**32
 _BITS_PER_TARGET_WORD = 16
-_NONE = -1
+_FETCHED_ROWS = 64
 
 
 class Rows(NamedTuple):
@@ -47,15 +48,16 @@ class _Novelty(NamedTuple):
 
 
 class _Queue(NamedTuple):
-    bounds: np.ndarray  # -inf for a row that is picked, is worth nothing, or waits for its twin
+    bounds: np.ndarray  # -inf for a row that is picked, is worth nothing, or waits behind a twin
     length_terms: np.ndarray
-    twins: np.ndarray  # the next row that always scores the same
+    twins: Twins
     heap: np.ndarray
     picks: np.ndarray
     scores: np.ndarray
+    touched: np.ndarray  # only keeps the compiler from dropping `_fetch`
 
 
-@inner
+@inlined
 def _log_sum(features: Ragged, row: int, values: _Values) -> float:
     start, end = features.offsets[row], features.offsets[row + 1]
     total = 0.0
@@ -77,7 +79,7 @@ def _bigram_bit(previous: int, word: int, novelty: _Novelty) -> int:
     return home_slot(mix(previous << 32, word), 8 * len(novelty.seen))
 
 
-@inner
+@inlined
 def _log_novelty(targets: Ragged, row: int, novelty: _Novelty) -> float:
     seen = previous = 0
     for place in range(targets.offsets[row], targets.offsets[row + 1]):
@@ -94,30 +96,38 @@ def _rounded(score: float) -> float:
 
 
 @inlined
-def _before(bounds: np.ndarray, row: int, other: int) -> bool:
-    return bounds[row] > bounds[other] or (bounds[row] == bounds[other] and row < other)
+def _most_novel(targets: Ragged, row: int, novelty: _Novelty, twins: Twins) -> int:
+    """The best of the twins that `row` stands for, with its term brought up to date."""
+    while True:
+        novelty.terms[row] = _log_novelty(targets, row, novelty)
+        best = reorder(twins, row, novelty.terms)
+        if best == row:
+            return row
+        row = best
 
 
-@inner
-def _sink(heap: np.ndarray, size: int, place: int, bounds: np.ndarray) -> None:
-    row = heap[place]
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and _before(bounds, heap[child + 1], heap[child]):
-            child += 1
-        if _before(bounds, row, heap[child]):
-            break
-        heap[place], place = heap[child], child
-    heap[place] = row
-
-
-@inner
-def _renew(rows: Rows, row: int, threshold: float, values: _Values, novelty: _Novelty, queue: _Queue) -> None:
-    """Lower a row's bound: to its score, or at least to below the threshold."""
+@inlined
+def _renew(rows: Rows, row: int, threshold: float, values: _Values, novelty: _Novelty, queue: _Queue) -> int:
+    """Lower a row's bound to its score, or at least below the threshold. Returns the twin that now has it."""
+    bound, queue.bounds[row] = queue.bounds[row], -math.inf
     source = _log_sum(rows.features, row, values) + queue.length_terms[row]
     if novelty.exponent and _rounded(source + novelty.terms[row]) >= threshold:
-        novelty.terms[row] = _log_novelty(rows.targets, row, novelty)
-    queue.bounds[row] = min(queue.bounds[row], _rounded(source + novelty.terms[row]))
+        row = _most_novel(rows.targets, row, novelty, queue.twins)
+    queue.bounds[row] = min(bound, _rounded(source + novelty.terms[row]))
+    return row
+
+
+@inner
+def _fetch(rows: Rows, start: int, stop: int, novelty: _Novelty, queue: _Queue) -> None:
+    """Touch the next rows' data in one go, so that the waits for memory overlap."""
+    total = 0.0
+    for place in range(start, stop):
+        row = queue.heap[place]
+        total += queue.length_terms[row] + novelty.terms[row] + queue.twins.sizes[row]
+        for text in (rows.features, rows.targets):
+            if text.offsets[row] < text.offsets[row + 1]:
+                total += text.values[text.offsets[row]] + text.values[text.offsets[row + 1] - 1]
+    queue.touched[0] = total
 
 
 @inner
@@ -148,25 +158,27 @@ def _pick(rows: Rows, costs: np.ndarray, left: int, values: _Values, novelty: _N
             heap[reached] = row
             reached += bounds[row] >= threshold
         for place in range(reached):
-            _renew(rows, heap[place], threshold, values, novelty, queue)
-            heap[size] = heap[place]
-            size += bounds[heap[place]] >= threshold
+            if place % _FETCHED_ROWS == 0:
+                _fetch(rows, place, min(place + _FETCHED_ROWS, reached), novelty, queue)
+            heap[size] = _renew(rows, heap[place], threshold, values, novelty, queue)
+            size += bounds[heap[size]] >= threshold
         step *= 0.7 if size > wanted else 1.4
         for place in range(size // 2 - 1, -1, -1):
-            _sink(heap, size, place, bounds)
+            sink(heap, size, place, bounds)
         while size and left > 0:
             row, bound = heap[0], bounds[heap[0]]
-            _renew(rows, heap[0], threshold, values, novelty, queue)
+            heap[0] = _renew(rows, row, threshold, values, novelty, queue)
             if bounds[row] == bound:
                 queue.picks[picked], queue.scores[picked] = row, bound
                 picked, left, bounds[row] = picked + 1, left - costs[row], -math.inf
                 _decay(rows, row, values, novelty)
-                if queue.twins[row] != _NONE:
-                    heap[0], bounds[queue.twins[row]] = queue.twins[row], bound
+                twin = remove(queue.twins, row, novelty.terms)
+                if twin != NONE:
+                    heap[0], bounds[twin] = twin, bound
             if bounds[heap[0]] < threshold:
                 size -= 1
                 heap[0] = heap[size]
-            _sink(heap, size, 0, bounds)
+            sink(heap, size, 0, bounds)
         if not reached or threshold == 1e300:
             threshold = -math.inf
             for row in range(len(bounds)):
@@ -175,26 +187,6 @@ def _pick(rows: Rows, costs: np.ndarray, left: int, values: _Values, novelty: _N
                 break
         threshold -= step
     return picked
-
-
-@kernel
-def _link_twins(rows: Rows, with_targets: bool, table: np.ndarray, hashes: np.ndarray, queue: _Queue) -> None:
-    """Let only the first of equal rows compete, or each pick of one would have all others scored again."""
-    for row in range(len(hashes)):
-        hashed = rows.lengths[row] << 32
-        for place in range(rows.features.offsets[row], rows.features.offsets[row + 1]):
-            hashed += mix(mix(0, rows.features.values[place]), 0)
-        if with_targets:
-            for place in range(rows.targets.offsets[row], rows.targets.offsets[row + 1]):
-                hashed = mix(hashed, rows.targets.values[place])
-        hashes[row] = mix(hashed, 0)
-    for row in range(len(hashes)):
-        slot = home_slot(hashes[row], len(table))
-        while table[slot] != _NONE and hashes[table[slot]] != hashes[row]:
-            slot = next_slot(slot, len(table))
-        if table[slot] != _NONE:
-            queue.twins[table[slot]], queue.bounds[row] = row, -math.inf
-        table[slot] = row
 
 
 def first_log_values(
@@ -222,16 +214,16 @@ def greedy(
     target_words = len(rows.targets.values) * min(budget.size / max(int(costs.sum()), 1), 1)
     bits = min(int(_BITS_PER_TARGET_WORD * target_words) + (1 << 20), 1 << 30)
     novelty = _Novelty(np.zeros(bits // 8, dtype=np.uint8), float(parameters.target_decay), np.zeros(count))
+    twins = find_twins(rows.features, rows.lengths)
     queue = _Queue(
-        np.where(rows.lengths > 0, math.inf, -math.inf),
+        np.where((rows.lengths > 0) & (twins.sizes > 0), math.inf, -math.inf),
         -parameters.length_exponent * np.log(np.maximum(rows.lengths, 1)),
-        np.full(count, _NONE),
+        twins,
         np.empty(count, dtype=np.int64),
         np.empty(count, dtype=np.int64),
         np.full(count, -math.inf),
+        np.empty(1),
     )
-    table = np.full(2 * count + 1, _NONE, dtype=np.int32)
-    _link_twins(rows, novelty.exponent > 0, table, np.empty(count, dtype=np.int64), queue)
     picks = queue.picks[: _pick(rows, costs, budget.size, values, novelty, queue)]
     if costs[picks].sum() < budget.size:  # what is worth nothing follows in its own order
         is_left = rows.lengths > 0

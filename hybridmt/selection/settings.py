@@ -8,7 +8,7 @@ import numpy as np
 
 from hybridmt.runtime.errors import UserError
 
-SHARD_PAIRS = 500_000
+SHARD_PAIRS = 1_000_000
 _RANGES = {
     "order": (1, 5),
     "idf_exponent": (0, 20),

@@ -113,6 +113,12 @@ def test_equal_lines_are_picked_in_their_order(run):
     assert_greedy(run, ["a b", "b a", "c"] * 30, ["x", "x", "y"] * 30, ["a b c"], Parameters(target_decay=1))
 
 
+@given(st.integers(0, 10_000))
+def test_equal_sources_are_ordered_by_their_targets(run, seed):
+    pool = random_lines(seed, 40, "abq", longest=2), random_lines(seed + 1, 40, "uvwxyz", longest=4)
+    assert_greedy(run, *pool, ["a b"], Parameters(2, 1, 0, 1, 1, 1, 2))
+
+
 def test_the_sentence_that_crosses_a_word_budget_is_kept(run):
     pool = random_lines(1, 50, shortest=1), ["x"] * 50
     whole = run(*pool, ["a b c"], Plan(Budget(50), REFERENCE))
