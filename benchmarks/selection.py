@@ -2,7 +2,8 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -60,19 +61,28 @@ def theirs(label: str, folder: Path, pool: str) -> Sequence[object]:
     return _row(label, measured, (line.split("\t")[1] for line in measured.output.split("\n")[:-1]), folder)
 
 
+def in_turn(*measures: Callable[[], Sequence[object]]) -> list[Sequence[object]]:
+    """The run with the median time for each. They alternate, so that a slow spell hits all alike."""
+    rounds = [[measure() for measure in measures] for _ in range(3)]
+    return [sorted(rows, key=lambda row: row[1])[1] for rows in zip(*rounds, strict=True)]
+
+
 def compare_selections(news: Path, folder: Path) -> Iterator[Sequence[object]]:
     ours("", folder, "test")  # compiles the kernels
-    yield ours("`select`", folder, "pool")
+    peer = [partial(theirs, "FDA in C", folder, "pool")] if shutil.which("fda") else []
+    yield from in_turn(*peer, partial(ours, "`select`", folder, "pool"))
     yield ours("`select --reference-parameters`", folder, "pool", "--reference-parameters")
     yield ours("`select --random`", folder, "pool", "--random")
     corpora = ["--train", news / "train", "--test", news / "test", "--out", folder / "raw"]
     raw = hybridmt("select", "--pair", "de-en", *corpora, "--words", WORDS)
     yield _row("`select` on raw, gzipped text", raw, _tokenized(folder / "raw.en", "en"), folder)
-    if shutil.which("fda"):
-        yield theirs("FDA in C", folder, "pool")
-    for threads in (1, 2):
-        yield ours(f"Tenfold: `select --threads {threads}`", folder, "tenfold", "--threads", threads)
-    if shutil.which("fda"):
+    yield from in_turn(
+        *(
+            partial(ours, f"Tenfold: `select --threads {n}`", folder, "tenfold", "--threads", n)
+            for n in (1, 2)
+        )
+    )
+    if peer:
         yield theirs("Tenfold: FDA in C", folder, "tenfold")
 
 
