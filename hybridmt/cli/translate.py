@@ -48,11 +48,10 @@ def translate(
     `line number from 0 ||| translation ||| feature values ||| score`.
     """
     from hybridmt.corpora.lines import file_batches
-    from hybridmt.runtime.files import STANDARD_STREAM, writing_text
+    from hybridmt.runtime.files import STANDARD_STREAM, check_outputs, writing_text
     from hybridmt.runtime.progress import progress
 
-    if STANDARD_STREAM not in (source, output) and output.is_file() and output.samefile(source):
-        raise hybridmt.UserError(f"{output} is the input too, and would be lost. Give -o another name.")
+    check_outputs([output], [source])
     loaded = hybridmt.load(system, threads=threads)
     batch_lines = max(1, min(_BATCH_LINES, _BATCH_CANDIDATES // (nbest or 1)))
     with writing_text(output) as sink, ExitStack() as stack:

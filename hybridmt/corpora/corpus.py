@@ -10,13 +10,11 @@ from typing import Protocol
 
 from hybridmt.corpora.lines import read_lines, require_equal_lengths
 from hybridmt.corpora.named import named_files
-from hybridmt.corpora.suites import find_suite, shipped_suites
+from hybridmt.corpora.suites import Suite, find_suite, shipped_suites
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.files import COMPRESSIONS, digest_file
+from hybridmt.runtime.files import COMPRESSION_SUFFIX, digest_file
 from hybridmt.runtime.progress import log
 from hybridmt.text.languages import LANGUAGE_TAG, Pair, language_code, language_tag
-
-_COMPRESSION = re.compile(rf"\.({'|'.join(COMPRESSIONS)})$", re.IGNORECASE)
 
 
 class Corpus(Protocol):
@@ -44,7 +42,7 @@ class Corpus(Protocol):
         ...
 
 
-def _require_file(path: Path, remedy: str) -> None:
+def require_file(path: Path, remedy: str) -> None:
     if path.is_fifo():
         raise UserError(f"{path} is a pipe, and this text is read more than once. Save it to a file first.")
     if not path.is_file():
@@ -54,7 +52,7 @@ def _require_file(path: Path, remedy: str) -> None:
 def digest_text_files(paths: Sequence[Path], encoding: str) -> str:
     """A digest of the files' bytes and of how they are read."""
     for path in paths:
-        _require_file(path, "Check the path.")
+        require_file(path, "Check the path.")
         next(read_lines(path, encoding), None)  # a wrong or unknown encoding shows at once
     parts = [codecs.lookup(encoding).name, *map(digest_file, paths)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()
@@ -93,12 +91,12 @@ class LineFiles:
         return zip(read_lines(source, self.encoding), read_lines(target, self.encoding), strict=True)
 
 
-def _files_by_language(prefix: Path, pair: Pair) -> list[list[Path]]:
+def files_by_language(prefix: Path, pair: Pair) -> list[list[Path]]:
     """For each side, the files named `prefix.LANGUAGE`, with any region, case and compression."""
     sides: dict[str, list[Path]] = {language: [] for language in pair}
     start = prefix.name + "."
     for path in sorted(prefix.parent.iterdir()) if prefix.parent.is_dir() else []:
-        suffix = _COMPRESSION.sub("", path.name.removeprefix(start))
+        suffix = COMPRESSION_SUFFIX.sub("", path.name.removeprefix(start))
         if not (path.name.startswith(start) and LANGUAGE_TAG.fullmatch(suffix) and path.is_file()):
             continue
         if set(re.split("[-_]", suffix.lower())) == set(pair):  # train.de-en is not German
@@ -110,7 +108,7 @@ def _files_by_language(prefix: Path, pair: Pair) -> list[list[Path]]:
     return list(sides.values())
 
 
-def _only_file(prefix: Path, language: str, paths: list[Path]) -> Path:
+def only_file(prefix: Path, language: str, paths: list[Path]) -> Path:
     if not paths:
         raise UserError(f"There is no {prefix}.{language}, plain or compressed. Check --pair and the path.")
     if len(paths) > 1:
@@ -124,20 +122,20 @@ def _two_files(spec: str) -> list[Path]:
     readings = [[Path(name.strip()).expanduser() for name in cut] for cut in cuts]
     paths = max(readings, key=lambda paths: sum(path.is_file() for path in paths))
     for path in paths:
-        _require_file(path, "Give two files as SOURCE,TARGET, or their common prefix.")
+        require_file(path, "Give two files as SOURCE,TARGET, or their common prefix.")
     return paths
 
 
 def open_corpus(spec: str, pair: Pair, encoding: str = "utf-8") -> Corpus:
     """Find the corpus that `spec` means: a prefix, `SOURCE,TARGET`, a suite, or a name such as `wmt19`."""
     prefix = Path(spec.removesuffix(".")).expanduser()  # tab completion stops after the dot
-    sides = _files_by_language(prefix, pair)
+    sides = files_by_language(prefix, pair)
     if not all(sides) and (suite := find_suite(spec, pair, encoding)):
         return suite
     if spec.lower() in shipped_suites():
         log.warning("%s means the files %s and %s here, not the suite.", spec, sides[0][0], sides[1][0])
     if any(sides):
-        paths = [_only_file(prefix, language, found) for language, found in zip(pair, sides, strict=True)]
+        paths = [only_file(prefix, language, found) for language, found in zip(pair, sides, strict=True)]
         return LineFiles(prefix.name, paths, encoding)
     if "," in spec:
         paths = _two_files(spec)
@@ -153,3 +151,13 @@ def open_corpus(spec: str, pair: Pair, encoding: str = "utf-8") -> Corpus:
         f"Found neither {prefix}.{pair.source} and {prefix}.{pair.target} nor a corpus named {spec}. "
         "Give a prefix, SOURCE,TARGET or a name such as multi30k:train, wmt19 or prussian."
     )
+
+
+def corpus_files(corpora: Sequence[Corpus]) -> list[Path]:
+    paths: list[Path] = []
+    for corpus in corpora:
+        if isinstance(corpus, LineFiles):
+            paths += corpus.paths
+        elif isinstance(corpus, Suite):
+            paths += corpus.folder.iterdir()
+    return paths

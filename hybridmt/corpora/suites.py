@@ -153,6 +153,10 @@ class Suite:
         )
         return lines
 
+    def source(self) -> list[str]:
+        """The source lines. No reference is opened."""
+        return self._read_text(self._files[0][0])
+
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self._sides()).encode()).hexdigest()
 

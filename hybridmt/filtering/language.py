@@ -14,7 +14,8 @@ import py3langid
 
 from hybridmt.corpora.symptoms import spread_sample
 from hybridmt.filtering.surface import Lines, words_of
-from hybridmt.runtime.parallel import process_map, shard_ranges
+from hybridmt.runtime.parallel import shard_ranges
+from hybridmt.runtime.processes import process_map
 
 _SAMPLE_LINES, _SHARD_LINES = 1000, 50_000
 _FEWEST_BYTES, _MOST_CHARACTERS = 20, 300

@@ -12,7 +12,7 @@ from hybridmt.nmt.exported import exported_losses
 from hybridmt.nmt.models.transformer import Transformer
 from hybridmt.nmt.scoring import token_losses
 from hybridmt.nmt.subwords import Subwords
-from hybridmt.runtime.parallel import process_map
+from hybridmt.runtime.processes import process_map
 
 _MOST_MEAN_DIFFERENCE = 0.1  # in nats a token; rounding to 8 bits makes about a fifth of this
 

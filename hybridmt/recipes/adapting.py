@@ -12,10 +12,10 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from hybridmt.core.manifest import DataRecord
-from hybridmt.corpora.corpus import Corpus, digest_text_files, open_corpus
+from hybridmt.corpora.corpus import Corpus, corpus_files, digest_text_files, open_corpus
 from hybridmt.corpora.holdout import hold_out
 from hybridmt.corpora.lines import file_batches
-from hybridmt.recipes.pools import corpus_files, mono_spans, pair_spans, read_source, workplace
+from hybridmt.recipes.pools import mono_spans, pair_spans, read_source, workplace
 from hybridmt.recipes.selector import Selector
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import replacing_file

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hybridmt.corpora.corpus import open_corpus
+from hybridmt.corpora.corpus import corpus_files, open_corpus
 from hybridmt.recipes.entrants import distinct_names
-from hybridmt.recipes.pools import corpus_files, mono_spans, pair_spans, read_source, source_files, workplace
+from hybridmt.recipes.pools import mono_spans, pair_spans, read_source, source_files, workplace
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName, check_writable, path_list, writing_bytes
 from hybridmt.runtime.parallel import thread_count

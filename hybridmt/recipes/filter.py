@@ -6,15 +6,13 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from hybridmt.core.arrays import load_array, save_array
-from hybridmt.corpora.corpus import Corpus, LineFiles, open_corpus
-from hybridmt.corpora.suites import Suite
+from hybridmt.corpora.corpus import corpus_files, open_corpus
 from hybridmt.filtering.corruption import of_like_length
 from hybridmt.filtering.ranking import CLEAN_LOSS, rank_pairs, require_enough
 from hybridmt.filtering.scores import PairScores
@@ -22,11 +20,10 @@ from hybridmt.filtering.surface import Lines, word_count
 from hybridmt.recipes.nmt_data import Part, read_corpora
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import (
-    COMPRESSIONS,
-    STANDARD_STREAM,
     PathName,
-    check_writable,
+    check_outputs,
     path_list,
+    prefixed_files,
     writing_text,
 )
 from hybridmt.runtime.parallel import thread_count
@@ -163,9 +160,9 @@ def filter_corpus(
     languages, threads, cache = Pair.parse(pair), thread_count(threads), StepCache()
     clean, dev = path_list(clean), path_list(dev)
     corpora = [open_corpus(spec, languages, encoding) for spec in (os.fspath(noisy), *clean, *dev)]
-    files = _output_files(os.fspath(out), languages)
+    files = prefixed_files(os.fspath(out), languages)
     score_files = [Path(scores).expanduser()] if scores else []
-    _check_outputs(files + score_files, [path for corpus in corpora for path in _input_files(corpus)])
+    check_outputs(files + score_files, corpus_files(corpora))
     lines = Lines(*corpora[0].read())
     if not lines.source:
         raise UserError(f"{os.fspath(noisy)} has no pairs. Check --noisy.")
@@ -215,33 +212,3 @@ def _check_choices(keep: float | None, words: int | None, method: str, minutes: 
         raise UserError(f"--minutes {minutes:g} is no time to train in. Give a positive number.")
     if minutes and method == "alignment":
         log.warning("--method alignment trains no neural model, so --minutes has no effect.")
-
-
-def _input_files(corpus: Corpus) -> list[Path]:
-    if isinstance(corpus, Suite):
-        names = ([names] if isinstance(names, str) else names for names in corpus.manifest.text.values())
-        return [path for name in chain.from_iterable(names) if (path := corpus.folder / name).exists()]
-    return list(corpus.paths) if isinstance(corpus, LineFiles) else []
-
-
-def _output_files(prefix: str, pair: Pair) -> list[Path]:
-    if prefix.endswith(("/", os.sep)) or Path(prefix).name in ("", "..", "-"):
-        raise UserError(f"--out {prefix} is not a prefix for two files. Give one such as data/kept.")
-    return [Path(f"{prefix.removesuffix('.')}.{language}").expanduser() for language in pair]
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise UserError("--scores names one of the files of --out. Choose another name.")
-    for path in (path for path in outputs if path != STANDARD_STREAM):
-        for source in inputs:
-            # Beside noisy.de.gz, a noisy.de would leave the prefix with two meanings.
-            if (path.exists() and path.samefile(source)) or (
-                source.suffix[1:].lower() in COMPRESSIONS
-                and path.resolve() == source.with_suffix("").resolve()
-            ):
-                raise UserError(f"{path} would take the place of the input {source}. Choose another name.")
-        if path.is_dir():
-            raise UserError(f"{path} is a folder. Choose another name.")
-        if path.is_file() or not path.exists():
-            check_writable(path)

@@ -14,7 +14,7 @@ from hybridmt.lm.automaton import compile_model, score_sentences
 from hybridmt.lm.kenlm_binary import is_kenlm_binary, score_with_kenlm
 from hybridmt.lm.kneser_ney import estimate
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.files import STANDARD_STREAM, PathName, path_list
+from hybridmt.runtime.files import PathName, check_outputs, path_list
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.text.encoding import encode_lines
 from hybridmt.text.languages import language_code
@@ -44,8 +44,7 @@ def train_lm(
     The text is tokenised for `language`, or only split at spaces if that is None. Case is kept.
     """
     files, out = path_list(files), Path(out)
-    if out != STANDARD_STREAM and any(out.resolve() == Path(file).resolve() for file in files):
-        raise UserError(f"{out} is the training text. Give --out another name.")
+    check_outputs([out], map(Path, files))
     vocabulary, threads = Vocabulary(), thread_count(threads)
     ngrams = estimate(_read_text(files, vocabulary, language, encoding, threads), order)
     write_arpa(out, ngrams, vocabulary, threads)

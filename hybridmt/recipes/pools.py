@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hybridmt.corpora.corpus import (
-    _COMPRESSION,
     Corpus,
     LineFiles,
-    _files_by_language,
-    _only_file,
-    _require_file,
+    corpus_files,
+    files_by_language,
+    only_file,
     open_corpus,
+    require_file,
 )
 from hybridmt.corpora.lines import read_lines, require_equal_lengths
 from hybridmt.corpora.suites import Suite, find_suite
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.files import step_cache_folder
+from hybridmt.runtime.files import COMPRESSION_SUFFIX, step_cache_folder
 from hybridmt.runtime.parallel import thread_map
 from hybridmt.selection.spans import Span, file_spans, line_count, line_spans
 from hybridmt.selection.workers import Workers
@@ -39,14 +39,14 @@ class SourceText(NamedTuple):
 def source_files(spec: str, pair: Pair) -> list[Path]:
     """The source file that `spec` means and any beside it, which need not exist. None for a name."""
     path = Path(spec.removesuffix(".")).expanduser()
-    sources, targets = _files_by_language(path, pair)
+    sources, targets = files_by_language(path, pair)
     if sources:
-        return [_only_file(path, pair.source, sources), *targets]
+        return [only_file(path, pair.source, sources), *targets]
     cuts = [(spec[:at], spec[at + 1 :]) for at, character in enumerate(spec) if character == ","]
     for names in [(spec,), *cuts]:
         paths = [Path(name.strip()).expanduser() for name in names]
         if paths[0].exists() and not paths[0].is_dir():
-            _require_file(paths[0], "Check the path.")
+            require_file(paths[0], "Check the path.")
             return paths
     return []
 
@@ -56,7 +56,7 @@ def read_source(spec: str, pair: Pair, encoding: str) -> SourceText:
     paths = source_files(spec, pair)
     suite = find_suite(spec, pair, encoding) if not paths or paths[0].suffix == ".toml" else None
     if paths and not suite:
-        if _COMPRESSION.sub("", paths[0].name).lower().endswith(f".{pair.target.lower()}"):
+        if COMPRESSION_SUFFIX.sub("", paths[0].name).lower().endswith(f".{pair.target.lower()}"):
             raise UserError(
                 f"{paths[0]} is named as {pair.target} text. Give the {pair.source} text to translate."
             )
@@ -64,7 +64,7 @@ def read_source(spec: str, pair: Pair, encoding: str) -> SourceText:
     else:
         corpus = suite or open_corpus(spec, pair, encoding)
         if isinstance(corpus, Suite):
-            lines = corpus._read_text(corpus._files[0][0])
+            lines = corpus.source()
         elif isinstance(corpus, LineFiles):
             lines = list(read_lines(corpus.paths[0], corpus.encoding))
         else:  # one file holds both sides
@@ -75,23 +75,15 @@ def read_source(spec: str, pair: Pair, encoding: str) -> SourceText:
     return text
 
 
-def corpus_files(corpora: Sequence[Corpus]) -> list[Path]:
-    paths: list[Path] = []
-    for corpus in corpora:
-        if isinstance(corpus, LineFiles):
-            paths += corpus.paths
-        elif isinstance(corpus, Suite):
-            paths += corpus.folder.iterdir()
-    return paths
-
-
 @contextmanager
 def workplace(paths: Sequence[Path], tokenized: bool, threads: int) -> Iterator[tuple[Path, Workers]]:
     """A scratch folder, and workers that suit the size of these files."""
     for path in paths:
         if not path.is_dir():
-            _require_file(path, "Check the path.")
-    size = sum(path.stat().st_size * (_PACKING if _COMPRESSION.search(path.name) else 1) for path in paths)
+            require_file(path, "Check the path.")
+    size = sum(
+        path.stat().st_size * (_PACKING if COMPRESSION_SUFFIX.search(path.name) else 1) for path in paths
+    )
     # Not the system's temporary folder, which may live in memory.
     step_cache_folder().mkdir(parents=True, exist_ok=True)
     with (

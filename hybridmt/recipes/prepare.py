@@ -147,7 +147,7 @@ def _prepare(
         dropped = {("held out as dev or test data" if r == LEAKED else r): n for r, n in dropped.items()}
     if not arrays.source.row_count:
         reasons = "; ".join(f"{count} {reason}" for reason, count in dropped.items()) or "the files are empty"
-        raise UserError(f"No training pair is left ({reasons}). Give --train more pairs, a sentence a line.")
+        raise UserError(f"No training pair is left ({reasons}). Give more pairs, a sentence a line.")
     if not dev.source:
         raise UserError("The dev data has no pair with text on both sides. Give --dev a few hundred pairs.")
     quotes = quote_style(dev.target) or quote_style(spread_sample(train.target, 5000)) or STRAIGHT_QUOTES

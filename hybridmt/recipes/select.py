@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from hybridmt.corpora.corpus import _COMPRESSION, open_corpus
+from hybridmt.corpora.corpus import corpus_files, open_corpus
 from hybridmt.corpora.symptoms import symptoms
-from hybridmt.recipes.pools import corpus_files, mono_spans, pair_spans, read_source, workplace
+from hybridmt.recipes.pools import mono_spans, pair_spans, read_source, workplace
 from hybridmt.recipes.selector import Chosen, Selector
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.files import PathName, check_writable, path_list, replacing_file
+from hybridmt.runtime.files import PathName, check_outputs, path_list, prefixed_files, replacing_file
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
 from hybridmt.selection.settings import Parameters, Plan
@@ -30,18 +30,6 @@ def _write_scores(path: Path, chosen: Chosen) -> None:
     lines, scores = (chosen.selection.lines + 1).tolist(), chosen.selection.log_scores.tolist()
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(map("{}\t{:.6f}\n".format, lines, scores))
-
-
-def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    # Beside train.de.gz, a new train.de would make the prefix ambiguous.
-    taken = {path.resolve().with_name(_COMPRESSION.sub("", path.resolve().name)): path for path in inputs}
-    for output in outputs:
-        same = [path for path in inputs if output.exists() and path.exists() and output.samefile(path)]
-        if victim := (same[0] if same else taken.get(output.resolve())):
-            raise UserError(f"{output} would take the place of the input {victim}. Choose another --out.")
-        if output.is_dir():
-            raise UserError(f"{output} is a folder. Choose another --out.")
-        check_writable(output)
 
 
 def _warn_of_symptoms(pool: Sequence[list[Span]], pair: Pair, tokenized: bool) -> None:
@@ -86,13 +74,10 @@ def select_data(
     dev = [open_corpus(spec, languages, encoding) for spec in path_list(tune_on or ())]
     if dev and read_source(str(tune_on), languages, encoding).lines in [text.lines for text in sources]:
         raise UserError("--tune-on reads a reference, so it must not be the test set. Give it a dev set.")
-    prefix = Path(out).expanduser()
-    if str(out).endswith(("/", "\\")) or prefix.name in ("", "..", "-"):
-        raise UserError(f"--out {out} is not a prefix for file names. Give one such as data/selected.")
     names = [*languages, "scores", *([f"lm.{languages.target}", "lm.scores"] if mono_paths else [])]
-    files = [prefix.with_name(f"{prefix.name.removesuffix('.')}.{name}") for name in names]
+    files = prefixed_files(out, names)
     pool_files = [*corpus_files(corpora), *mono_paths]
-    _check_outputs(
+    check_outputs(
         files, [*pool_files, *corpus_files(dev), *(path for text in sources for path in text.paths)]
     )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -17,6 +18,7 @@ from hybridmt.runtime.errors import UserError
 PathName = str | os.PathLike[str]
 STANDARD_STREAM = Path("-")
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+COMPRESSION_SUFFIX = re.compile(rf"\.({'|'.join(COMPRESSIONS)})$", re.IGNORECASE)
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
@@ -65,11 +67,41 @@ def check_writable(path: Path) -> None:
     _create_stand_in(first_new, Path.touch).unlink()
 
 
+def prefixed_files(prefix: PathName, suffixes: Iterable[str]) -> list[Path]:
+    """The files that `--out PREFIX` stands for."""
+    prefix = os.fspath(prefix)
+    if prefix.endswith(("/", os.sep)) or Path(prefix).name in ("", "..", "-"):
+        raise UserError(f"--out {prefix} is not a prefix for file names. Give one such as data/kept.")
+    return [Path(f"{prefix.removesuffix('.')}.{suffix}").expanduser() for suffix in suffixes]
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, output files that cannot be written or that would harm an input."""
+    paths = [path for path in outputs if path != STANDARD_STREAM]
+    sources = [path for path in inputs if path != STANDARD_STREAM and path.is_file()]
+    for number, path in enumerate(paths):
+        if path.resolve() in (other.resolve() for other in paths[:number]):
+            raise UserError(f"{path} is named for two outputs. Choose another name.")
+        for source in sources:
+            # Beside train.de.gz, a new train.de would leave the prefix with two meanings.
+            plain = source.with_name(COMPRESSION_SUFFIX.sub("", source.name) or source.name)
+            if path.resolve() == plain.resolve() or (path.exists() and path.samefile(source)):
+                raise UserError(f"{path} would take the place of the input {source}. Choose another name.")
+        if path.is_dir():
+            raise UserError(f"{path} is a folder. Choose another name.")
+        if not _is_written_in_place(path):
+            check_writable(path)
+
+
+def _is_written_in_place(path: Path) -> bool:
+    """Renaming would destroy a pipe or a device, and take a redirected file from under the shell."""
+    return path.exists() and (path.parent in _DESCRIPTOR_FOLDERS or not path.is_file())
+
+
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` only if the block succeeds."""
-    # Renaming would destroy a pipe or a device, and take a redirected file from under the shell.
-    if path.exists() and (path.parent in _DESCRIPTOR_FOLDERS or not path.is_file()):
+    if _is_written_in_place(path):
         yield path
         return
     path = path.resolve()

@@ -1,14 +1,10 @@
 """Running shards on several cores, with results in input order."""
 
 import os
-import signal
-import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from types import ModuleType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hybridmt.runtime.errors import UserError
 
@@ -53,39 +49,6 @@ def thread_map(work: Callable[[Shard], Result], shards: Iterable[Shard], threads
         return
     with ThreadPoolExecutor(threads) as executor:
         yield from ordered_map(executor, work, shards, ahead=4 * threads)
-
-
-def _end_with_parent() -> None:
-    """Have this worker go quietly at Ctrl-C, and not wait for ever for work from a killed parent."""
-    from multiprocessing import parent_process
-
-    def watch() -> None:
-        parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def process_map(work: Callable[[Shard], Result], shards: Iterable[Shard], processes: int) -> Iterator[Result]:
-    """Map over spawned processes, for work that holds the GIL. `work` must be importable from a module."""
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    class Pool(ProcessPoolExecutor):
-        def submit(self, *args: Any, **kwargs: Any) -> Future:
-            # Workers start here, and would run the user's script again if they could see it.
-            script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-            try:
-                return super().submit(*args, **kwargs)
-            finally:
-                sys.modules["__main__"] = script
-
-    try:
-        with Pool(processes, get_context("spawn"), initializer=_end_with_parent) as executor:
-            yield from ordered_map(executor, work, shards, ahead=processes + 1)
-    except BrokenProcessPool as error:
-        raise UserError("A worker process died, perhaps for lack of memory. Try fewer --threads.") from error
 
 
 def shard_ranges(count: int, size: int) -> list[range]:

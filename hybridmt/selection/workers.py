@@ -1,15 +1,11 @@
 """Workers that last through all stages of a selection, since loading numba costs each half a second."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import ExitStack
-from multiprocessing import get_context
 from queue import SimpleQueue
-from types import ModuleType
 
-from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.parallel import Result, Shard, _end_with_parent, thread_map
+from hybridmt.runtime.parallel import Result, Shard, thread_map
+from hybridmt.runtime.processes import SpawnPool, explaining_dead_workers
 
 
 def _load_kernels() -> None:
@@ -28,18 +24,13 @@ class Workers(ExitStack):
     def __init__(self, count: int, *, spawn: bool = False) -> None:
         super().__init__()
         self.count = count
-        self._idle: SimpleQueue[ProcessPoolExecutor | None] = SimpleQueue()
+        self._idle: SimpleQueue[SpawnPool | None] = SimpleQueue()
         for number in range(count):
             self._idle.put(self._spawn() if spawn and number else None)
 
-    def _spawn(self) -> ProcessPoolExecutor:
-        process = self.enter_context(ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent))
-        # It would run the user's script again if it could see it.
-        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-        try:
-            process.submit(_load_kernels)
-        finally:
-            sys.modules["__main__"] = script
+    def _spawn(self) -> SpawnPool:
+        process = self.enter_context(SpawnPool(1))
+        process.submit(_load_kernels)
         return process
 
     def map(self, work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
@@ -48,11 +39,8 @@ class Workers(ExitStack):
         def run(shard: Shard) -> Result:
             process = self._idle.get()
             try:
-                return process.submit(work, shard).result() if process else work(shard)
-            except BrokenProcessPool as error:
-                raise UserError(
-                    "A worker process died, perhaps for lack of memory. Try fewer --threads or more --shards."
-                ) from error
+                with explaining_dead_workers("Try fewer --threads or more --shards."):
+                    return process.submit(work, shard).result() if process else work(shard)
             finally:
                 self._idle.put(process)
 

@@ -6,7 +6,7 @@ from itertools import chain, count, islice
 
 import numpy as np
 
-from hybridmt.runtime.parallel import process_map
+from hybridmt.runtime.processes import process_map
 from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.tokenizer import LINE_END, Tokenizer, chunks
 from hybridmt.text.vocabulary import RESERVED, Vocabulary

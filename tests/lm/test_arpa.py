@@ -130,7 +130,9 @@ def test_the_commands_train_and_score_raw_text(tmp_path):
     ]
     assert list(map(float, result.stdout.split())) == pytest.approx(expected, abs=1e-5)
     assert "11 tokens, 0 of them unknown" in result.stderr
-    assert "is the training text" in CliRunner().invoke(main, ["lm", "train", text, "--out", text]).stderr
+    assert (
+        "take the place of the input" in CliRunner().invoke(main, ["lm", "train", text, "--out", text]).stderr
+    )
 
 
 def test_text_may_come_from_stdin_and_the_model_go_to_stdout(tmp_path):

@@ -5,13 +5,14 @@ import sys
 import pytest
 
 from hybridmt import UserError
-from hybridmt.runtime.parallel import process_map, thread_count
+from hybridmt.runtime.parallel import thread_count
+from hybridmt.runtime.processes import process_map
 
 
 def test_a_script_needs_no_main_guard(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "from hybridmt.runtime.parallel import process_map\n"
+        "from hybridmt.runtime.processes import process_map\n"
         "print('start')\nprint(list(process_map(abs, range(-5, 0), 2)))\n"
     )
     run = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
@@ -28,7 +29,7 @@ def test_a_dead_worker_is_an_error():
 def test_workers_end_quietly_with_their_parent(ending):
     script = f"""if True:
         import os, signal, time
-        from hybridmt.runtime.parallel import process_map
+        from hybridmt.runtime.processes import process_map
         signal.signal(signal.SIGINT, lambda *_: time.sleep(0.5) or os._exit(1))
         for _ in process_map(abs, [1], 1):
             {ending}"""
