@@ -28,19 +28,22 @@ def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], lab
         yield "  ".join(["", *cells]).rstrip()
 
 
+def _share(value: float | None, digits: int) -> str:
+    return "-" if value is None else f"{value:.{digits}f}"
+
+
 def _coverage_tables(reports: Sequence[CoverageReport], names: Sequence[list[str]]) -> Iterator[str]:
     sizes, shares = [], []
     for name, report in zip(names, reports, strict=True):
         counts = [report.source.words, report.target.words, report.source.lines]
-        sizes.append(
-            [*name, *(f"{count:,}" for count in counts), f"{report.tcov[1]:.3f}" if report.tcov else ""]
-        )
-        measures = {"scov": report.source.shares(), "tcov": report.tcov}
+        tcov = report.target.measured() if report.has_reference else None
+        sizes.append([*name, *(f"{count:,}" for count in counts), _share(tcov[1], 3) if tcov else ""])
+        measures = {"scov": report.source.measured(), "tcov": tcov}
         if report.lm:
-            measures["LM tcov"] = report.lm.shares()
-            sizes[-1] += [f"{report.lm.words:,}", f"{report.lm.shares()[1]:.3f}"]
+            measures["LM tcov"] = report.lm.measured()
+            sizes[-1] += [f"{report.lm.words:,}", _share(report.lm.measured()[1], 3)]
         shares += [
-            [*name, label, *(f"{x:.4f}" for x in values)] for label, values in measures.items() if values
+            [*name, label, *(_share(x, 4) for x in values)] for label, values in measures.items() if values
         ]
     header = [
         "Pair",

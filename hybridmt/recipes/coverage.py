@@ -55,11 +55,11 @@ class CoverageReport:
             "sentences": self.source.lines,
             "source_words": self.source.words,
             "target_words": self.target.words,
-            "scov": self.source.shares(),
-            "tcov": self.tcov,
+            "scov": self.source.measured(),
+            "tcov": self.target.measured() if self.has_reference else None,
         }
         if self.lm:
-            row |= {"lm_words": self.lm.words, "lm_tcov": self.lm.shares()}
+            row |= {"lm_words": self.lm.words, "lm_tcov": self.lm.measured()}
         if self.bounds:
             row |= {"bounds": self.bounds.single, "combined_bounds": self.bounds.combined}
             row |= {"bound": self.bounds.headline, "distance": self.distance}

@@ -49,8 +49,14 @@ class Selector:
         """The plan with the parameters under which a selection for `dev` covers most of its reference."""
         from hybridmt.selection.parfda import indexed
         from hybridmt.selection.search import search_parameters
+        from hybridmt.selection.words import all_words
 
         source, reference = map(self._texts, (0, 1), pair_spans([dev], self.scratch, 1))
+        if not (all_words(reference).lengths() > 1).any():
+            raise UserError(
+                f"{dev.name} has no reference with two words or more, so the search has nothing to cover. "
+                "Give --tune-on translated sentences."
+            )
         with indexed(list(map(self._texts, (0, 1), pool)), source, plan, self.scratch, self.workers) as index:
             done = search_parameters(index, reference, plan, trials, self.workers)
         before = next(trial.coverage for trial in done if trial.parameters == plan.parameters)

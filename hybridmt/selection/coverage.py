@@ -25,12 +25,16 @@ class Coverage(NamedTuple):
     found: np.ndarray  # for each n-gram of the text
     orders: np.ndarray
 
-    def shares(self) -> list[float]:
-        """For n = 1 to 5. Where the text has no n-gram of a length, none is missing."""
+    def measured(self) -> list[float | None]:
+        """For n = 1 to 5. None where the text has no n-gram of that length."""
         return [
-            float(part.mean()) if len(part := self.found[self.orders == n]) else 1.0
+            float(part.mean()) if len(part := self.found[self.orders == n]) else None
             for n in range(1, ORDER + 1)
         ]
+
+    def shares(self) -> list[float]:
+        """The same for calculations: where the text has no n-gram, none is missing."""
+        return [1.0 if share is None else share for share in self.measured()]
 
     def joined(self, other: "Coverage") -> "Coverage":
         """By both sets of data."""

@@ -79,3 +79,12 @@ def test_pairs_are_ordered_by_the_distance_from_the_best_system_to_the_bound():
 def test_a_mistake_is_one_line(options, message):
     result = CliRunner().invoke(main, f"coverage --pair de-en --train train {options}")
     assert result.exit_code != 0 and message in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_lengths_that_the_test_set_lacks_are_not_called_covered(tmp_path):
+    write_lines(tmp_path / "terms.de", ["Quastenflosser Xylophon"])
+    write_lines(tmp_path / "terms.en", ["coelacanth"])
+    [row] = coverage("--test terms --mono dev.en --bounds --json")
+    assert row["scov"] == [0, 0, None, None, None]
+    assert row["tcov"] == row["lm_tcov"] == [0, None, None, None, None]
+    assert "1.000" not in coverage("--test terms --mono dev.en")

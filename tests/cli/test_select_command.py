@@ -70,6 +70,16 @@ def test_the_reference_need_not_exist(tmp_path):
         assert read(tmp_path / "out.scores") == expected
 
 
+def test_pairs_that_share_no_word_come_last(tmp_path):
+    write_lines(tmp_path / "few.de", ["Zwei Katzen", "Ein Hund"])
+    write_lines(tmp_path / "few.en", ["Two cats", "A dog"])
+    write_lines(tmp_path / "text", ["Hund"])
+    result = CliRunner().invoke(main, "select --pair de-en --train few --test text --sentences 2 --out new/o")
+    assert result.exit_code == 0, result.output
+    assert read(tmp_path / "new/o.en") == ["A dog", "Two cats"]
+    assert read(tmp_path / "new/o.scores")[1] == "1\t-inf"
+
+
 def test_it_covers_more_than_chance_does(tmp_path):
     select("--test test --words 3000")
     select("--test test --words 3000 --random --out control")
@@ -108,6 +118,7 @@ def test_the_search_improves_dev_coverage_and_prints_options_that_repeat_it():
         ("--test blank", "no source text"),
         ("--test nowhere", "nowhere.de"),
         ("--tune-on sample:test", "must not be the test set"),
+        ("--tune-on untranslated,blank", "nothing to cover"),
         ("--mono train.en", "--lm-sentences"),
         ("--mono blank --lm-sentences 3", "no lines of LM text"),
         ("--decay 2", "--decay is 2.0"),
@@ -115,6 +126,7 @@ def test_the_search_improves_dev_coverage_and_prints_options_that_repeat_it():
 )
 def test_a_mistake_is_one_line_and_changes_no_file(tmp_path, options, message):
     write_lines(tmp_path / "blank", [" "])
+    write_lines(tmp_path / "untranslated", ["Ein Satz ohne Übersetzung."])
     for language in ("de", "en"):
         (tmp_path / f"packed.{language}.gz").write_bytes(gzip.compress(b"a\n"))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
