@@ -1,6 +1,7 @@
 """Running a model that was exported to CTranslate2."""
 
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -10,7 +11,7 @@ from hybridmt.nmt.subwords import NEVER_WRITTEN, Subwords
 from hybridmt.runtime.errors import UserError
 from hybridmt.text.ragged import Ragged
 
-_BATCH_SENTENCES = 32
+_BATCH_TOKENS = 2560  # source tokens times the beam
 
 
 class ExportedModel:
@@ -25,10 +26,11 @@ class ExportedModel:
         """As `search.beam_search`."""
         subwords, lengths = self.subwords, sources.lengths()
         order = np.argsort(-lengths, kind="stable")
-        pending = [
-            result
-            for rows in np.split(order, range(_BATCH_SENTENCES, len(order), _BATCH_SENTENCES))
-            for result in self.translator.translate_batch(
+        pending: list[Any] = []
+        while len(pending) < len(order):
+            longest = int(lengths[order[len(pending)]])
+            rows = order[len(pending) :][: max(_BATCH_TOKENS // (beam * longest), 1)]
+            pending += self.translator.translate_batch(
                 list(map(subwords.pieces, sources.take(rows).rows())),
                 asynchronous=True,
                 beam_size=beam,
@@ -36,11 +38,16 @@ class ExportedModel:
                 return_scores=True,
                 suppress_sequences=[[piece] for piece in subwords.pieces(NEVER_WRITTEN)],
                 max_input_length=0,  # the defaults would cut input and output short without a word
-                max_decoding_length=length_limit(int(lengths[rows[0]])),
+                max_decoding_length=length_limit(longest),
             )
+        results = (pending[place].result() for place in np.argsort(order))
+        return [
+            [
+                Hypothesis(subwords.ids(pieces[:limit]), score)
+                for pieces, score in zip(result.hypotheses, result.scores, strict=True)
+            ]
+            for result, limit in zip(results, length_limit(lengths).tolist(), strict=True)
         ]
-        results = [pending[place].result() for place in np.argsort(order)]
-        return [list(map(Hypothesis, map(subwords.ids, each.hypotheses), each.scores)) for each in results]
 
 
 def exported_losses(job: tuple[Path, bytes, Ragged, Ragged]) -> np.ndarray:

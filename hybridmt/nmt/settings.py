@@ -61,9 +61,10 @@ def paper_vocabulary_size(languages: tuple[str, str]) -> int:
     return 20_000 if {"ar", "zh"} & set(languages) else 32_000
 
 
-def default_vocabulary_size(characters: int) -> int:
-    """Joint pieces for a corpus with this many characters on both sides."""
-    return min(max(100 * round(math.sqrt(characters) / 30), 500), 32_000)
+def default_vocabulary_size(lines: list[str]) -> int:
+    """Joint pieces for both sides of a corpus. An alphabet such as Chinese's comes on top."""
+    size = max(100 * round(math.sqrt(sum(map(len, lines))) / 30), 500)
+    return min(size + max(len(set().union(*lines)) - 200, 0), 32_000)
 
 
 def default_shape(target_tokens: int, on_accelerator: bool) -> Shape:
@@ -75,12 +76,13 @@ def default_shape(target_tokens: int, on_accelerator: bool) -> Shape:
     return Shape(width=512, encoder_layers=6, decoder_layers=6)
 
 
-def default_regime(target_tokens: int, shape: Shape, on_accelerator: bool) -> Regime:
+def default_regime(target_tokens: int, epoch_tokens: int, shape: Shape, on_accelerator: bool) -> Regime:
+    """`epoch_tokens` counts the repeats of upsampled pairs, and `target_tokens` does not."""
     batch_tokens = 512 if target_tokens < 100_000 else 1536
     if on_accelerator and target_tokens >= 3_000_000:
         batch_tokens = 12_288
     return Regime(
-        steps=min(max(40 * target_tokens // batch_tokens, 500), 200_000),
+        steps=min(max(40 * epoch_tokens // batch_tokens, 500), 200_000),
         learning_rate=0.03 / math.sqrt(shape.width) if shape.architecture == "transformer" else 0.001,
         batch_tokens=batch_tokens,
         dropout=0.25 if target_tokens < 3_000_000 else 0.1,

@@ -83,7 +83,7 @@ class Trainer:
         offsets = self.task.examples.target.offsets
         tokens = int((offsets[rows + 1] - offsets[rows]).sum())
         loss = self._gradients(rows, tokens)
-        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MOST_GRADIENT_NORM, foreach=True)
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MOST_GRADIENT_NORM)
         if not math.isfinite(loss + float(norm)):  # before the update, so that no checkpoint ever holds a NaN
             raise UserError(
                 f"The loss is not a number at step {self.record.step + 1:,}. Try a lower --learning-rate."
@@ -130,10 +130,10 @@ class Trainer:
         return sorted(self.record.validations, key=lambda validation: (-validation.bleu, -validation.step))
 
     def _has_stalled(self, steps: int) -> bool:
-        # A falling learning rate brings its gains late, so the first half is never given up on.
-        if not self.record.validations or (not self.regime.halving_steps and 2 * self.record.step < steps):
-            return False
-        return self._ranking()[0] not in self.record.validations[-self.regime.patience :]
+        # A falling learning rate brings its gains late, so the first half never counts against it.
+        first = 0 if self.regime.halving_steps else steps / 2
+        recent = [each for each in self.record.validations if each.step >= first][-self.regime.patience :]
+        return len(recent) == self.regime.patience and self._ranking()[0].step < recent[0].step
 
     def _validate(self) -> None:
         record, best = self.record, self.checkpoint.best

@@ -11,7 +11,7 @@ _PAPER_LAMBDA = 0.5
 
 
 def train_baselines(classroom: Classroom) -> dict[str, NmtSystem]:
-    """By name. All have the teacher's vocabulary and the student's budget. Fine-tuning gets that again."""
+    """By name. All have the student's settings, and all but the first the teacher's vocabulary."""
     workshop, teacher, clean, noisy = classroom.workshop, classroom.teacher, classroom.clean, classroom.noisy
     systems: dict[str, NmtSystem] = {}
 

@@ -61,6 +61,7 @@ def distill(
     settings, distillation = settings or TrainSettings(), distillation or DistillSettings()
     folder = Path(out or f"systems/student-{languages}").expanduser()
     check_output_folder(folder)
+    settings.check(["vocabulary_size"] if teacher else [], "--teacher")
     clean, noisy, dev, test = path_list(clean), path_list(noisy), path_list(dev), path_list(test)
     if not (clean or noisy):
         clean, noisy = noisy_sample(cache, languages, encoding)
@@ -103,6 +104,9 @@ def distill(
         entrants |= {
             f"student, {distillation.recipe}, lambda {share:g}": students[share] for share in students
         }
+        if len(entrants) > 2:  # so that any two can be compared afterwards
+            for name, system in entrants.items():
+                log.info("%s is in %s", name, system.folder)
         comparisons = _compare(entrants, test or dev, encoding, threads)
         publish(students[chosen], folder, extras)
 

@@ -11,7 +11,7 @@ from hybridmt.nmt.subwords import BACK_TRANSLATED, Subwords
 from hybridmt.recipes.nmt_data import Part
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.progress import log
-from hybridmt.systems.piece_wrapper import protect
+from hybridmt.systems.piece_wrapper import protect_pair
 from hybridmt.text.vocabulary import PLACEHOLDERS
 
 _COPY_LESSON_SHARE = 0.02
@@ -50,13 +50,9 @@ def encode_parts(parts: Sequence[Part], subwords: Subwords, most_pieces: int, th
 
 def _with_placeholders(source: str, target: str, lessons: random.Random) -> tuple[str, str]:
     """Protect addresses as `translate` will. A few other pairs get placeholders, to teach copying them."""
-    protected, originals = protect(source)
-    if originals and all(original in target for original in originals.values()):
-        for placeholder, original in originals.items():
-            target = target.replace(original, placeholder, 1)
-        return protected, target
-    if lessons.random() >= _COPY_LESSON_SHARE:
-        return source, target
+    protected = protect_pair(source, target)
+    if protected[0] != source or lessons.random() >= _COPY_LESSON_SHARE:
+        return protected
     sides = source.split(), target.split()
     shared = [word for word in sides[0] if word in sides[1] and (len(word) > 3 or word.isdecimal())]
     for placeholder in PLACEHOLDERS[: 1 + int(lessons.expovariate(1))]:

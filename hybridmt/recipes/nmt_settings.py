@@ -1,5 +1,6 @@
 """What a user may choose about neural training. Whatever is None follows from the data and the hardware."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -25,6 +26,16 @@ class TrainSettings(BaseModel):
     seed: int = Field(default=1, ge=0)
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
 
+    def check(self, inherited: Collection[str] = (), parent_option: str = "") -> None:
+        """Refuse a conflict before any work. `parent_option` names the system that fixes `inherited`."""
+        if self.minutes and self.steps:
+            raise UserError("--minutes and --steps both say how long to train. Give one of them.")
+        for name in inherited:
+            if getattr(self, name):
+                option = "--" + name.replace("_", "-")
+                raise UserError(f"{option} is fixed by the system of {parent_option}. Leave it out.")
+        self.shape(0, False, None)
+
     def shape(self, tokens: int, on_accelerator: bool, like: Shape | None) -> Shape:
         base = like or (PAPER_SHAPE if self.preset == "paper" else default_shape(tokens, on_accelerator))
         chosen = _given(width=self.width, encoder_layers=self.layers, decoder_layers=self.layers)
@@ -33,10 +44,14 @@ class TrainSettings(BaseModel):
         except ValidationError as error:
             raise UserError(f"--width {self.width} does not fit. Give a multiple of 64.") from error
 
-    def regime(self, tokens: int, shape: Shape, on_accelerator: bool, is_fine_tuning: bool) -> Regime:
-        if self.minutes and self.steps:
-            raise UserError("--minutes and --steps both say how long to train. Give one of them.")
-        base = PAPER_REGIME if self.preset == "paper" else default_regime(tokens, shape, on_accelerator)
+    def regime(
+        self, tokens: int, epoch_tokens: int, shape: Shape, on_accelerator: bool, is_fine_tuning: bool
+    ) -> Regime:
+        base = (
+            PAPER_REGIME
+            if self.preset == "paper"
+            else default_regime(tokens, epoch_tokens, shape, on_accelerator)
+        )
         fields = base.model_dump()
         if is_fine_tuning:
             fields |= {"learning_rate": base.learning_rate / 4, "steps": max((base.steps or 0) // 4, 200)}

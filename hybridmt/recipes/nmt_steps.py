@@ -51,7 +51,7 @@ class Teaching(Protocol):
         """The settings that belong in the student's cache key."""
         ...
 
-    def prepare(self, cache: StepCache, encoded: Encoded, dev: Examples) -> Teacher: ...
+    def prepare(self, cache: StepCache, encoded: Encoded, dev: Examples) -> Teacher | None: ...
 
 
 def system_digest(system: NmtSystem) -> str:
@@ -133,11 +133,10 @@ class Workshop:
         encoded = encode_parts(parts, subwords, most_pieces, self.threads)
         tokens, is_fast = len(encoded.examples.target.values), device.type != "cpu"
         shape = settings.shape(tokens, is_fast, like.shape if like else None)
-        regime = settings.regime(tokens, shape, is_fast, is_fine_tuning=start is not None)
+        epoch_tokens = int(encoded.examples.target.lengths() @ encoded.repeats)
+        regime = settings.regime(tokens, epoch_tokens, shape, is_fast, is_fine_tuning=start is not None)
         network = new_network(shape, len(subwords), settings.seed).to(device)
         if start:
-            if shape != start.shape:
-                raise UserError("--from keeps the system's shape. Leave --width and --layers out.")
             network.load_state_dict(start.network.state_dict())
         size = sum(parameter.numel() for parameter in network.parameters())
         log.info("The %s has %.1f million weights, and runs on %s.", shape.architecture, size / 1e6, device)
@@ -194,7 +193,7 @@ class Workshop:
         if self.settings.preset == "paper":
             size = defaults.paper_vocabulary_size(self.pair)
         else:
-            size = defaults.default_vocabulary_size(sum(map(len, lines)))
+            size = defaults.default_vocabulary_size(lines)
         return Subwords.learn(lines, self.settings.vocabulary_size or size)
 
 

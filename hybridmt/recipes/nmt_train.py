@@ -62,9 +62,10 @@ def train_nmt(
     languages, threads, cache = Pair.parse(pair), thread_count(threads), StepCache()
     folder = Path(out or f"systems/nmt-{languages}").expanduser()
     check_output_folder(folder)
+    settings = settings or TrainSettings()
+    settings.check(["width", "layers", "vocabulary_size"] if start else [], "--from")
     train, dev, test, mono = path_list(train), path_list(dev), path_list(test), path_list(mono)
     test_sets = read_test_sets(test, languages, encoding)
-    settings = settings or TrainSettings()
     corpora = select_corpora(
         cache,
         languages,

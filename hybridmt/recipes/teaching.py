@@ -29,13 +29,15 @@ class Distillation:
         used = self.settings.model_dump(include={"temperature", "top_k", "cache_gigabytes"})
         return used | {"lambda": self.share, "trust": self.trust}
 
-    def prepare(self, cache: StepCache, encoded: Encoded, dev: Examples) -> teachers.Teacher:
+    def prepare(self, cache: StepCache, encoded: Encoded, dev: Examples) -> teachers.Teacher | None:
         examples, network, settings = encoded.examples, self.teacher.network, self.settings
         shares = np.full(len(examples.target.values), self.share, dtype=np.float32)
         if self.trust != "none":  # the more the teacher doubts a noisy target, the more its own view counts
             losses, dev_losses = token_losses(network, examples), token_losses(network, dev)
             doubt = teachers.distrust(self.trust, losses, examples, dev_losses, dev)
             shares += (1 - self.share) * doubt * np.repeat(encoded.is_noisy, examples.target.lengths())
+        if not shares.any():
+            return None
         k = teachers.affordable_top_k(settings.top_k, len(shares), settings.cache_gigabytes * 1e9)
         if k < settings.top_k:
             instead = f"keeps {k} pieces a token" if k else "is left out, and the teacher runs at every step"

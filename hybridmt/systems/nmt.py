@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from hybridmt.nmt.hypotheses import Hypothesis
 from hybridmt.nmt.settings import MAX_PIECES, Shape
 from hybridmt.nmt.subwords import END, Subwords
 from hybridmt.runtime.errors import UserError
-from hybridmt.systems.piece_wrapper import PieceWrapper
+from hybridmt.systems.piece_wrapper import PieceWrapper, protect_pair
 from hybridmt.systems.segmenting import SegmentingSystem
 from hybridmt.text.languages import Pair
 from hybridmt.text.normalizing import normalize
@@ -71,7 +72,8 @@ class NmtSystem(SegmentingSystem):
 
     @cached_property
     def _beam_search(self) -> Callable[[Ragged, int], list[list[Hypothesis]]]:
-        if self.settings.exported and EXPORT in self.manifest.components:
+        would_clash = sys.platform == "darwin" and "torch" in sys.modules  # each has an OpenMP of its own
+        if self.settings.exported and EXPORT in self.manifest.components and not would_clash:
             from hybridmt.nmt.exported import ExportedModel
 
             return ExportedModel(self.folder / EXPORT, self.subwords, self.threads).beam_search
@@ -95,6 +97,7 @@ class NmtSystem(SegmentingSystem):
 
         if len(sources) != len(targets):
             raise UserError(f"{len(sources)} sources cannot pair with {len(targets)} targets.")
-        sides = (self.subwords.encode(map(normalize, side), self.threads) for side in (sources, targets))
+        pairs = list(map(protect_pair, map(normalize, sources), map(normalize, targets)))
+        sides = (self.subwords.encode((pair[side] for pair in pairs), self.threads) for side in (0, 1))
         examples = Examples.from_pieces(*([row[:MAX_PIECES] for row in side] for side in sides))
         return -mean_per_pair(token_losses(self.network, examples), examples)

@@ -13,7 +13,7 @@ from hybridmt.runtime.parallel import shard_ranges
 from hybridmt.text.addresses import ADDRESS
 from hybridmt.text.languages import Pair
 from hybridmt.text.normalizing import normalize
-from hybridmt.text.segments import segment_ranges
+from hybridmt.text.segments import split_text
 from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import PLACEHOLDERS
 
@@ -36,6 +36,16 @@ def protect(text: str) -> tuple[str, dict[str, str]]:
     return (_ADDRESS.sub(stand_in, text) if _ADDRESS_SIGN.search(text) else text), originals
 
 
+def protect_pair(source: str, target: str) -> tuple[str, str]:
+    """Both sides with the same placeholders, if the target has all of the source's addresses."""
+    protected, originals = protect(source)
+    if not all(original in target for original in originals.values()):
+        return source, target
+    for placeholder, original in originals.items():
+        target = target.replace(original, placeholder, 1)
+    return protected, target
+
+
 def unprotect(text: str, originals: dict[str, str]) -> str:
     """Put each original back exactly once: at its placeholder, or at the end if the model dropped that."""
     waiting = dict(originals)
@@ -47,6 +57,7 @@ class PieceLine(NamedTuple):
     segments: list[Source]
     originals: list[dict[str, str]]  # for each segment
     tokenized: bool = False
+    literal: str = ""  # a line without words is its own translation
 
 
 class PieceWrapper:
@@ -58,23 +69,24 @@ class PieceWrapper:
         texts = list(map(normalize, lines))
         if tokenized:
             return [PieceLine(_segments(text.split()), [], tokenized=True) for text in texts]
-        protected = list(map(protect, texts))
-        encoded = self.subwords.encode(text for text, _ in protected)
-        return [
-            PieceLine(_segments(self.subwords.pieces(ids)), [originals])
-            if len(ids) <= self.usual_pieces
-            else self._split(text, len(ids))
-            for text, (_, originals), ids in zip(texts, protected, encoded, strict=True)
-        ]
+        return list(map(self._prepare, texts))
 
-    def _split(self, text: str, pieces: int) -> PieceLine:
-        tokenizer = Tokenizer(self.pair.source, split_hyphens=False)
-        tokens = tokenizer.tokenize(text)
-        most = min(max(len(tokens) * self.usual_pieces // pieces, 8), len(tokens) - 1, len(PLACEHOLDERS) * 4)
+    def _pieces(self, text: str) -> list[str]:
+        return self.subwords.pieces(*self.subwords.encode([text]))
+
+    def _prepare(self, text: str) -> PieceLine:
+        protected, originals = protect(text)
+        if not any(map(str.isalpha, protected)):
+            return PieceLine([], [], literal=text)
+        pieces = self._pieces(protected)
+        if len(pieces) <= self.usual_pieces:
+            return PieceLine([Source(pieces)], [originals])
         line = PieceLine([], [])
-        for part in segment_ranges(tokens, most=max(most, 1)):
-            protected, originals = protect(tokenizer.detokenize(tokens[part.start : part.stop]))
-            for segment in _segments(self.subwords.pieces(*self.subwords.encode([protected]))):
+        for part in split_text(
+            text, Tokenizer(self.pair.source, split_hyphens=False), self.usual_pieces / len(pieces)
+        ):
+            protected, originals = protect(part)
+            for segment in _segments(self._pieces(protected)):
                 line.segments.append(segment)
                 line.originals.append({key: originals[key] for key in originals if key in segment.tokens})
         return line
@@ -84,7 +96,9 @@ class PieceWrapper:
             return " ".join(piece for output in outputs for piece in output)
         texts = (self.subwords.decode(self.subwords.ids(output)) for output in outputs)
         space = "" if self.pair.target in _WRITTEN_WITHOUT_SPACES else " "
-        return space.join(filter(None, map(unprotect, texts, prepared_line.originals)))
+        return prepared_line.literal or space.join(
+            filter(None, map(unprotect, texts, prepared_line.originals))
+        )
 
 
 def _segments(pieces: list[str]) -> list[Source]:

@@ -1,12 +1,14 @@
 """Which tokens must stay together, and where a long line may be cut."""
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from hybridmt.text.addresses import is_address
 from hybridmt.text.spacing import CLOSERS, GLUE, HYPHEN, touch, unmark
+from hybridmt.text.tokenizer import Tokenizer
 
 MAX_TOKENS = 126
+_FEWEST_TOKENS = 8
 _SENTENCE_ENDS = frozenset(".!?。！？؟۔।॥")
 _CLAUSE_ENDS = frozenset(",;:，、；：،؛")
 _MOST_DIGIT_GROUPS = 6
@@ -48,12 +50,30 @@ def _cuts_after(marks: frozenset[str], tokens: Sequence[str]) -> Iterator[int]:
         waiting = token in marks or (waiting and token in CLOSERS)
 
 
-def segment_ranges(
-    tokens: Sequence[str], protected: Sequence[range] = (), most: int = MAX_TOKENS
-) -> list[range]:
-    """Pieces of at most `most` tokens. A longer line is cut at sentence ends, then seldom."""
-    if len(tokens) <= most:
+def segment_ranges(tokens: Sequence[str], protected: Sequence[range] = ()) -> list[range]:
+    """Pieces of at most MAX_TOKENS. A longer line is cut at each sentence end, then as seldom as possible."""
+    if len(tokens) <= MAX_TOKENS:
         return [range(len(tokens))] if tokens else []
+    return _cut(tokens, protected, MAX_TOKENS, slack=0)
+
+
+def split_text(text: str, tokenizer: Tokenizer, share: float) -> list[str]:
+    """The text's sentences as they are written. One of well over `share` of the text is cut further."""
+    tokens = tokenizer.tokenize(text)
+    most = max(int(share * len(tokens)), _FEWEST_TOKENS)
+    # Tokenising changes only punctuation, so counting letters and digits finds a token's place in the text.
+    places = [at for at, character in enumerate(text) if character.isalnum()]
+    before = [0, *accumulate(sum(map(str.isalnum, token)) for token in tokens)]
+    cuts = [0]
+    for count in sorted({before[part.start] for part in _cut(tokens, (), most, slack=most // 2)}):
+        if 0 < count < len(places):
+            space = text.rfind(" ", places[count - 1], places[count])
+            cuts.append(space if space >= 0 else places[count])
+    return [text[start:end].strip() for start, end in pairwise([*cuts, len(text)])]
+
+
+def _cut(tokens: Sequence[str], protected: Sequence[range], most: int, slack: int) -> list[range]:
+    """A sentence may run `slack` past `most`, so that no cut leaves only a word or two."""
     barred = {at for span in protected for at in span[1:]}
     clause_ends = set(_cuts_after(_CLAUSE_ENDS, tokens))
 
@@ -64,7 +84,7 @@ def segment_ranges(
 
     cuts = [0]
     for end in [*_cuts_after(_SENTENCE_ENDS, tokens), len(tokens)]:
-        while end - cuts[-1] > most:
+        while end - cuts[-1] > most + slack:
             cuts.append(max(range(cuts[-1] + 1, cuts[-1] + most + 1), key=merit))
         cuts.append(end)
     return [range(start, end) for start, end in pairwise(cuts)]

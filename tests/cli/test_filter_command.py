@@ -55,7 +55,7 @@ def test_the_best_pairs_are_written_as_they_stood(noisy, tmp_path):
     [
         (["--out", "noisy"], "place of the input"),
         (["--out", "kept", "--scores", "noisy.en"], "place of the input"),
-        (["--out", "kept", "--scores", "kept.en"], "--scores names"),
+        (["--out", "kept", "--scores", "kept.en"], "named for two outputs"),
         (["--out", "kept/"], "not a prefix"),
         (["--out", "kept", "--keep", "50"], "not a share"),
         (["--out", "kept", "--keep", "nan"], "not a share"),

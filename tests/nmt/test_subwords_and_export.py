@@ -74,7 +74,24 @@ def test_long_lines_are_split_into_short_segments_and_nothing_is_lost(subwords, 
     (line,) = wrapper.prepare([text])
     assert len(line.segments) > 1 and max(len(segment.tokens) for segment in line.segments) <= 200
     restored = wrapper.restore(line, [segment.tokens for segment in line.segments])
-    assert [c for c in restored if c.isalnum()] == [c for c in text if c.isalnum()]
+    assert restored.replace(" ", "") == text.replace(" ", "")
+
+
+def test_a_paragraph_is_cut_into_its_sentences_as_they_are_written(subwords):
+    sentences = [
+        "„Ist das Salz?“",
+        "Er kam am 3. Mai, z.B. mit Öl’s Hilfe.",
+        "(Das war gut.)",
+        "Salz " * 11 + "auch.",
+    ]
+    wrapper = PieceWrapper(Pair("de", "en"), subwords, 35)
+    (line,) = wrapper.prepare([" ".join(sentences)])
+    assert [subwords.decode(subwords.ids(segment.tokens)) for segment in line.segments] == sentences
+
+
+def test_a_line_without_words_is_its_own_translation(subwords):
+    wrapper, lines = PieceWrapper(Pair("de", "en"), subwords, 35), ["https://example.org/a", "12 + 3", ""]
+    assert [wrapper.restore(line, []) for line in wrapper.prepare(lines) if not line.segments] == lines
 
 
 def test_the_export_is_checked_against_the_torch_model(subwords, tmp_path):

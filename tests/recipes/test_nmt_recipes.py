@@ -194,7 +194,11 @@ def test_a_sweep_shares_its_teacher_and_a_second_run_trains_nothing(data, tmp_pa
 @pytest.mark.parametrize("recipe", ["filtered", "pair-trust", "token-trust", "sequence"])
 def test_each_recipe_trains_a_student_of_a_given_teacher(data, trained, tmp_path, tasks, recipe):
     corpora = data / "clean", data / "noisy"
-    options = {"settings": TINY, "distillation": DistillSettings(recipe=recipe), "threads": 1}
+    options = {
+        "settings": TrainSettings(steps=3),
+        "distillation": DistillSettings(recipe=recipe),
+        "threads": 1,
+    }
     report = distill("de-en", *corpora, teacher=trained, out=tmp_path / "a", **options)
     assert len(tasks) == 1
     assert [output.name for output in report.comparisons[0].outputs] == [
@@ -205,7 +209,11 @@ def test_each_recipe_trains_a_student_of_a_given_teacher(data, trained, tmp_path
 
 def test_the_baselines_end_in_one_table(data, trained, tmp_path, tasks):
     corpora = data / "clean", data / "noisy", data / "dev"
-    options = {"settings": TINY, "distillation": DistillSettings(recipe="plain"), "threads": 1}
+    options = {
+        "settings": TrainSettings(steps=3),
+        "distillation": DistillSettings(recipe="plain"),
+        "threads": 1,
+    }
     (table,) = distill(
         "de-en", *corpora, teacher=trained, baselines=True, out=tmp_path / "a", **options
     ).comparisons
@@ -222,6 +230,8 @@ def test_the_baselines_end_in_one_table(data, trained, tmp_path, tasks):
         ),
         (["train", "--pair", "de-en", "--train", "sample:dev", "--minutes", "-1"], "--minutes"),
         (["train", "--pair", "de-en", "--train", "sample:dev", "--width", "100"], "multiple of 64"),
+        (["distill", "--width", "100"], "multiple of 64"),
+        (["distill", "--teacher", "a", "--vocabulary-size", "500"], "fixed by the system of --teacher"),
         (["distill", "--lambda", "2"], "--lambda"),
         (["distill", "--clean", "sample:dev"], "both --clean and --noisy"),
         (["distill", "--pair", "fi-en"], "German-English"),
