@@ -68,10 +68,14 @@ def measure_start(setup: Setup) -> Table:
     def use_every_kernel() -> float:
         text, arpa = system.parent / "text", system.parent / "lm.arpa"
         text.write_text("a b c\n", encoding="utf-8")
+        sample = ["--pair", "de-en", "--out", system.parent / "kept"]
         commands = [
             ["smt", "build", "--pair", "de-en", "--out", system],
             ["lm", "train", text, "--out", arpa],
             ["lm", "score", arpa, text],
+            ["select", *sample, "--train", "sample:train", "--test", "sample:test", "--words", 500],
+            ["coverage", "--pair", "de-en", "--train", "sample:train", "--test", "sample:test", "--bounds"],
+            ["filter", *sample, "--clean", "sample:train", "--noisy", "sample:dev", "--method", "alignment"],
             ["compare", system, system, "--test", "sample:test", "--html", system.parent / "report.html"],
         ]
         return sum(hybridmt(*command, **fresh).seconds for command in commands)

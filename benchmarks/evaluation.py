@@ -1,9 +1,4 @@
-"""Evaluation beside sacreBLEU: speed, agreement, key phrases, and correlation with human judgement.
-
-    python benchmarks/evaluation.py [DATA]
-
-DATA holds `wmt19-systems/` and `testsuite/`, and is `../shared/data` by default.
-"""
+"""Evaluation beside sacreBLEU: speed, agreement, key phrases, and correlation with human judgement."""
 
 import json
 import re
@@ -135,9 +130,3 @@ def measure_evaluation(data: Path) -> Figures:
         | _keyphrases("newstest2019", submissions.reference)[0]
         | correlations
     )
-
-
-if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2] / "shared" / "data"
-    for description, value in measure_evaluation(folder).items():
-        print(f"{description:<52}{value:>10.4g}")
