@@ -10,6 +10,7 @@ from hybridmt.runtime.errors import UserError
 
 FORMAT_VERSION = 1
 MANIFEST = "system.json"
+SEEN, TUNED_ON = "seen.npy", "tuned_on.npy"  # sorted fingerprints of the training and the dev source lines
 
 
 class Component(BaseModel):

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from hybridmt.core.arrays import load_array, save_array
-from hybridmt.core.manifest import Component, Manifest, read_manifest
+from hybridmt.core.manifest import SEEN, TUNED_ON, Component, Manifest, read_manifest
 from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.evaluation.metrics import corpus_scores
 from hybridmt.nmt import settings as defaults
@@ -214,7 +214,7 @@ def _record_lineage(
     folder: Path, manifest: Manifest, parts: Sequence[Part], dev: Part, ancestor: NmtSystem | None
 ) -> None:
     """A system owes its quality to its teacher's or parent's data and time too."""
-    sources = {"seen.npy": chain.from_iterable(part.source for part in parts), "tuned_on.npy": dev.source}
+    sources = {SEEN: chain.from_iterable(part.source for part in parts), TUNED_ON: dev.source}
     for name, lines in sources.items():
         inherited = [load_array(ancestor.folder / name)] if ancestor else []
         save_array(folder / name, np.unique(np.concatenate([fingerprints(lines), *inherited])))

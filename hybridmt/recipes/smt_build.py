@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hybridmt.core.arrays import load_struct, save_array
-from hybridmt.core.manifest import Component, DataRecord, Manifest
+from hybridmt.core.manifest import SEEN, TUNED_ON, Component, DataRecord, Manifest
 from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.lm.automaton import LanguageModel
 from hybridmt.recipes.adapting import Corpora, select_corpora
@@ -168,7 +168,7 @@ def _train(
             save_array(partial / VOCABULARY / name, vocabulary.to_array())
         for step, name in ((phrases, PHRASES), (phrases, LEXICON), (lm, LM)):
             shutil.copytree(step.folder / name, partial / name)
-        save_array(partial / "seen.npy", data.seen)
-        save_array(partial / "tuned_on.npy", np.unique(fingerprints(data.dev_source)))
+        save_array(partial / SEEN, data.seen)
+        save_array(partial / TUNED_ON, np.unique(fingerprints(data.dev_source)))
         manifest.write(partial)
     return len(table.pairs.targets), tuned.history

@@ -11,7 +11,7 @@ import numpy as np
 
 import hybridmt
 from hybridmt.core.arrays import load_array
-from hybridmt.core.manifest import MANIFEST, Manifest
+from hybridmt.core.manifest import MANIFEST, SEEN, TUNED_ON, Manifest
 from hybridmt.corpora.corpus import Corpus
 from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.corpora.ngrams import MISSING, find_sorted
@@ -49,7 +49,7 @@ def _exposure(folder: Path, manifest: Manifest, corpus: Corpus, test: Evaluation
     """The ways in which the system met this test set before, each as the end of a sentence about it."""
     found = []
     sentences = fingerprints(line for line in test.source if line.strip())
-    for file, verb in (("seen.npy", "trained"), ("tuned_on.npy", "tuned")):
+    for file, verb in ((SEEN, "trained"), (TUNED_ON, "tuned")):
         if file in manifest.files:
             overlap = np.count_nonzero(find_sorted(load_array(folder / file), sentences) != MISSING)
             if overlap > _HARMLESS_OVERLAP * len(sentences):

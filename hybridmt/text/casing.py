@@ -10,7 +10,7 @@ import numpy as np
 from hybridmt.text.addresses import is_address
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.spacing import CLOSING_QUOTE, OPENERS, OPENING_QUOTE, PLAIN_QUOTE
-from hybridmt.text.vocabulary import RESERVED, Vocabulary
+from hybridmt.text.vocabulary import RESERVED, Vocabulary, words_from_array, words_to_array
 
 _WORD, _STOP, _EXCLAMATION, _COLON, _SKIPPED, _OPENING, _CLOSING = range(7)
 _KINDS = {
@@ -81,11 +81,11 @@ class Truecaser:
         return Truecaser([form for form in self.forms if form in vocabulary.ids])
 
     def to_array(self) -> np.ndarray:
-        return np.frombuffer("\n".join([*self.forms, ""]).encode(), dtype=np.uint8)
+        return words_to_array(self.forms)
 
     @classmethod
     def from_array(cls, array: np.ndarray) -> Truecaser:
-        return cls(array.tobytes().decode().split("\n")[:-1])
+        return cls(words_from_array(array))
 
     def knows(self, word: str) -> bool:
         """Whether training saw the word, in whichever case."""

@@ -13,6 +13,15 @@ PLACEHOLDERS = tuple(chr(code) for code in range(0xFDD0, 0xFDF0))
 RESERVED = len(MARKERS) + len(PLACEHOLDERS)
 
 
+def words_to_array(words: Iterable[str]) -> np.ndarray:
+    """The stored form of a word list: UTF-8 bytes, with a line feed after each word."""
+    return np.frombuffer("\n".join([*words, ""]).encode(), dtype=np.uint8)
+
+
+def words_from_array(array: np.ndarray) -> list[str]:
+    return array.tobytes().decode().split("\n")[:-1]
+
+
 class Vocabulary:
     """Ids count up in order of first appearance, after the reserved ones.
 
@@ -41,9 +50,9 @@ class Vocabulary:
         return [self.words[word_id] for word_id in ids]
 
     def to_array(self) -> np.ndarray:
-        """The words after the reserved ones, as UTF-8 bytes with a line feed after each."""
-        return np.frombuffer("\n".join([*self.words[RESERVED:], ""]).encode(), dtype=np.uint8)
+        """The words after the reserved ones."""
+        return words_to_array(self.words[RESERVED:])
 
     @classmethod
     def from_array(cls, array: np.ndarray) -> Vocabulary:
-        return cls(array.tobytes().decode().split("\n")[:-1])
+        return cls(words_from_array(array))
