@@ -21,6 +21,14 @@ FILE_OR_STDOUT = click.Path(dir_okay=False, writable=True, allow_dash=True, path
 
 pair = click.option("--pair", required=True, metavar="SRC-TGT", help="The languages, such as de-en.")
 threads = click.option("--threads", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
+memory = click.option(
+    "--memory",
+    metavar="SIZE",
+    help="Stay within this much memory, such as 6G, by spilling to disk.  [default: 75% of what is free]",
+)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Send the heavy work to this Dask scheduler's workers."
+)
 seed = click.option("--seed", type=click.IntRange(min=0), default=1, help="Fixes every random choice.")
 encoding = click.option("--encoding", default="utf-8", help="The encoding of the text files read.")
 tokenized = click.option("--tokenized", is_flag=True, help="The text is tokenised: only split it at spaces.")

@@ -83,6 +83,8 @@ def smt() -> None:
 @options.seed
 @options.encoding
 @options.threads
+@options.memory
+@options.scheduler
 def build(
     pair: str,
     train: tuple[str, ...],
@@ -95,6 +97,8 @@ def build(
     moses_image: str | None,
     encoding: str,
     threads: int | None,
+    memory: str | None,
+    scheduler: str | None,
     **chosen: Any,
 ) -> None:
     """Turn raw parallel text into a tuned system.
@@ -125,5 +129,7 @@ def build(
         moses_image=moses_image,
         encoding=encoding,
         threads=threads,
+        memory=memory,
+        scheduler=scheduler,
     )
     click.echo("\n".join(build_summary(report)))

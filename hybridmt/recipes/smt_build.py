@@ -20,8 +20,10 @@ from hybridmt.recipes.smt_settings import BuildSettings
 from hybridmt.recipes.smt_steps import Build
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName, path_list
+from hybridmt.runtime.memory import limited_memory
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
+from hybridmt.runtime.shards import scheduled_by
 from hybridmt.runtime.steps import Step, StepCache
 from hybridmt.systems.loading import load_system
 from hybridmt.systems.moses import MosesSystem
@@ -58,12 +60,15 @@ def build_smt(
     moses_image: str | None = None,
     encoding: str = "utf-8",
     threads: int | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
 ) -> BuildReport:
     """Build a system in `out` (default: systems/smt-PAIR), and score it on the dev and test corpora.
 
     With no `train`, the bundled sample is used. With no `dev`, pairs are held out of the training data.
     `settings.selection` cuts the data down to what `adapt_to`, or else the source of `test`, needs.
     Moses' programs, where the settings need them, run from the folder `moses` or else in a container.
+    `memory` bounds what training holds, and `scheduler` is a Dask address; neither changes the system.
     Finished steps are cached, so calling again resumes the build.
     """
     started = time.perf_counter()
@@ -83,43 +88,43 @@ def build_smt(
         train, dev, test = ["sample:train"], dev or ["sample:dev"], test or ["sample:test"]
     test_sets = read_test_sets(test, languages, encoding)
 
-    cache = StepCache()
-    corpora = select_corpora(
-        cache,
-        languages,
-        Corpora(train, dev, mono),
-        test,
-        path_list(adapt_to),
-        settings.selection,
-        dev_size=settings.dev_size,
-        seed=settings.seed,
-        encoding=encoding,
-        threads=threads,
-    )
-    data = prepare_data(
-        cache,
-        languages,
-        train=corpora.train,
-        dev=corpora.dev,
-        test=test,
-        mono=[Path(path).expanduser() for path in corpora.mono],
-        dev_size=settings.dev_size,
-        max_length=settings.max_length,
-        split_hyphens=settings.split_hyphens,
-        seed=settings.seed,
-        encoding=encoding,
-        threads=threads,
-    )
-    log.info("Training on %s sentence pairs.", f"{data.source.row_count:,}")
-    steps = MosesSteps(cache, runner, data, threads) if runner else None
-    if steps and settings.uses_mgiza:
-        links = steps.links()
-    else:
-        vocabularies = data.source_vocabulary, data.target_vocabulary
-        links = align_step(cache, data.source, data.target, *vocabularies, threads)
-    build = Build(cache, data, links, corpora.adapted_to, settings, folder, threads)
+    with limited_memory(memory), scheduled_by(scheduler), ExitStack() as stack:
+        cache = StepCache()
+        corpora = select_corpora(
+            cache,
+            languages,
+            Corpora(train, dev, mono),
+            test,
+            path_list(adapt_to),
+            settings.selection,
+            dev_size=settings.dev_size,
+            seed=settings.seed,
+            encoding=encoding,
+            threads=threads,
+        )
+        data = prepare_data(
+            cache,
+            languages,
+            train=corpora.train,
+            dev=corpora.dev,
+            test=test,
+            mono=[Path(path).expanduser() for path in corpora.mono],
+            dev_size=settings.dev_size,
+            max_length=settings.max_length,
+            split_hyphens=settings.split_hyphens,
+            seed=settings.seed,
+            encoding=encoding,
+            threads=threads,
+        )
+        log.info("Training on %s sentence pairs.", f"{data.source.row_count:,}")
+        steps = MosesSteps(cache, runner, data, threads) if runner else None
+        if steps and settings.uses_mgiza:
+            links = steps.links()
+        else:
+            vocabularies = data.source_vocabulary, data.target_vocabulary
+            links = align_step(cache, data.source, data.target, *vocabularies, threads)
+        build = Build(cache, data, links, corpora.adapted_to, settings, folder, threads)
 
-    with ExitStack() as stack:
         system: System
         if steps and settings.engine == "moses":
             phrase_pairs, history = train_moses(build, steps)

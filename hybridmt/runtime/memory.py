@@ -1,0 +1,67 @@
+"""How much memory a job may take. It decides what is spilled to disk, and never changes a result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import humanfriendly
+import psutil
+
+from hybridmt.runtime.errors import UserError
+
+SMALLEST_BUDGET = 1 << 30  # Python, numba and the kernels alone take a third of this
+_SHARE_OF_FREE = 0.75
+_CONTROL_GROUPS = Path("/sys/fs/cgroup")
+
+_budget: int | None = None  # one for the process, as its memory is
+
+
+def parse_size(size: str | int) -> int:
+    """The bytes in a size such as 6G, 1.5 GB or 800M. Units are binary, as they are for `sort` and Slurm."""
+    try:
+        return size if isinstance(size, int) else humanfriendly.parse_size(size, binary=True)
+    except humanfriendly.InvalidSize as error:
+        raise UserError(f"{size!r} is not a size. Write one like 6G or 1500M.") from error
+
+
+def format_size(size: int) -> str:
+    return humanfriendly.format_size(size, binary=True)
+
+
+def _control_group_limits() -> Iterator[int]:
+    """A container or a batch job may be allowed far less than its machine has free."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text(encoding="utf-8").splitlines():
+            group = Path(line.split(":", 2)[2].lstrip("/"))
+            for folder in (group, *group.parents):
+                for limit in (folder / "memory.max", "memory" / folder / "memory.limit_in_bytes"):
+                    with suppress(OSError, ValueError):
+                        yield int((_CONTROL_GROUPS / limit).read_text(encoding="utf-8"))
+
+
+def free_memory() -> int:
+    return min([psutil.virtual_memory().available, *_control_group_limits()])
+
+
+def memory_budget() -> int:
+    """The bytes that this job may hold at once, its worker processes included."""
+    return _budget or max(int(_SHARE_OF_FREE * free_memory()), SMALLEST_BUDGET)
+
+
+def memory_room() -> int:
+    """What is left of the budget now. Mapped pages that have been read count as used."""
+    return max(memory_budget() - psutil.Process().memory_info().rss, 0)
+
+
+@contextmanager
+def limited_memory(size: str | int | None) -> Iterator[None]:
+    """Set the budget. `None` keeps an enclosing one, or else takes a share of what is free now."""
+    global _budget
+    chosen = memory_budget() if size is None else parse_size(size)
+    if chosen < SMALLEST_BUDGET:
+        raise UserError(f"--memory {size} is too little to work in. Give 1G or more, with its unit.")
+    enclosing, _budget = _budget, chosen
+    try:
+        yield
+    finally:
+        _budget = enclosing

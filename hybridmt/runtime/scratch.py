@@ -1,0 +1,32 @@
+"""Folders for what a job spills to disk or hands to other machines."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from hybridmt.runtime.files import step_cache_folder
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """An empty folder, removed afterwards. It is in the step cache, since /tmp is often memory, and local.
+
+    It is locked as a step is, so that a killed job's folder can be told from a running one's.
+    """
+    cache = step_cache_folder().resolve()
+    cache.mkdir(parents=True, exist_ok=True)
+    name = f"scratch-{secrets.token_hex(16)}"
+    folder, lock = cache / f"{name}.partial", cache / f"{name}.lock"
+    try:
+        with FileLock(lock):
+            folder.mkdir()
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        lock.unlink(missing_ok=True)
