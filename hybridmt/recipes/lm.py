@@ -1,4 +1,4 @@
-"""`lm train` and `lm score`."""
+"""The n-gram language model as a cached step; `lm train` and `lm score`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hybridmt.core.arrays import digest_arrays, save_struct
 from hybridmt.corpora.lines import read_lines
 from hybridmt.lm.arpa_reader import read_arpa
 from hybridmt.lm.arpa_writer import write_arpa
@@ -16,11 +17,23 @@ from hybridmt.lm.kneser_ney import estimate
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName, check_outputs, path_list
 from hybridmt.runtime.parallel import thread_count
+from hybridmt.runtime.steps import Step, StepCache
 from hybridmt.text.encoding import encode_lines
 from hybridmt.text.languages import language_code
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import Vocabulary
+
+LM = "lm"
+
+
+def lm_step(cache: StepCache, text: Ragged, order: int) -> Step:
+    """Leaves the model in the subfolder LM."""
+
+    def work(folder: Path) -> None:
+        save_struct(folder / LM, compile_model(estimate(text, order)))
+
+    return cache.run("lm", 1, {"text": digest_arrays(text), "order": order}, work)
 
 
 def _read_text(

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from hybridmt.core.arrays import digest_arrays, load_struct, save_array, save_struct
 from hybridmt.core.manifest import Component
-from hybridmt.lm.automaton import LanguageModel, compile_model
-from hybridmt.lm.kneser_ney import estimate
+from hybridmt.lm.automaton import LanguageModel
 from hybridmt.lm.neural.model import NeuralModel
+from hybridmt.recipes.lm import LM, lm_step
 from hybridmt.recipes.neural_lm import NETWORKS, neural_lm_step
 from hybridmt.recipes.prepare import PreparedData
 from hybridmt.recipes.smt_settings import BuildSettings
@@ -21,17 +21,7 @@ from hybridmt.systems.output import new_system_folder
 from hybridmt.systems.smt import LEXICON, NEURAL_LM, NGRAM_LM, PHRASES, VOCABULARY, VOCABULARY_FILES
 from hybridmt.text.ragged import Ragged
 
-LM = "lm"
 _DISTORTION_LIMIT_WITH_JUMPS = 10  # only a model of jumps can tell the good long ones
-
-
-def lm_step(cache: StepCache, text: Ragged, order: int) -> Step:
-    """Leaves the model in the subfolder LM."""
-
-    def work(folder: Path) -> None:
-        save_struct(folder / LM, compile_model(estimate(text, order)))
-
-    return cache.run("lm", 1, {"text": digest_arrays(text), "order": order}, work)
 
 
 def phrases_step(cache: StepCache, data: PreparedData, links: Ragged, max_length: int, threads: int) -> Step:
