@@ -6,11 +6,26 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 Table = list[Sequence[object]]  # the first row is the header
+
+
+class Race(NamedTuple):
+    """One piece of work, timed beside the fastest peer: a row of the headline table."""
+
+    work: str
+    peer: str
+    seconds: float
+    peer_seconds: float
+    target: float  # the ratio aimed at
+    quality: str  # ours and the peer's, such as "BLEU 40.5 against 40.4"
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds / self.seconds
 
 
 @dataclass(frozen=True)
@@ -19,6 +34,7 @@ class Setup:
     scratch: Path
     moses: Path | None
     moses_baseline: Path | None
+    races: list[Race] = field(default_factory=list)  # sections add to this
 
 
 class Run(NamedTuple):
