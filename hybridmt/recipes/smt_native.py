@@ -1,39 +1,23 @@
 """The native engine's half of `smt build`: from aligned text to a system folder."""
 
 import shutil
-from pathlib import Path
 
-from hybridmt.core.arrays import digest_arrays, load_struct, save_array, save_struct
+from hybridmt.core.arrays import digest_arrays, load_struct, save_array
 from hybridmt.core.manifest import Component
 from hybridmt.lm.automaton import LanguageModel
 from hybridmt.lm.neural.model import NeuralModel
 from hybridmt.recipes.lm import LM, lm_step
 from hybridmt.recipes.neural_lm import NETWORKS, neural_lm_step
-from hybridmt.recipes.prepare import PreparedData
+from hybridmt.recipes.phrases_step import phrases_step
 from hybridmt.recipes.smt_settings import BuildSettings
 from hybridmt.recipes.smt_steps import Build, Trained, seal_system, tune_step
-from hybridmt.runtime.steps import Step, StepCache
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.model import PhraseModel
 from hybridmt.smt.phrases.table import PhraseTable
-from hybridmt.smt.phrases.training import train_phrase_table
 from hybridmt.systems.output import new_system_folder
 from hybridmt.systems.smt import LEXICON, NEURAL_LM, NGRAM_LM, PHRASES, VOCABULARY, VOCABULARY_FILES
-from hybridmt.text.ragged import Ragged
 
 _DISTORTION_LIMIT_WITH_JUMPS = 10  # only a model of jumps can tell the good long ones
-
-
-def phrases_step(cache: StepCache, data: PreparedData, links: Ragged, max_length: int, threads: int) -> Step:
-    """Leaves the subfolders PHRASES and LEXICON."""
-
-    def work(folder: Path) -> None:
-        table, lexicon = train_phrase_table(data.source, data.target, links, max_length, threads)
-        save_struct(folder / PHRASES, table)
-        save_struct(folder / LEXICON, lexicon)
-
-    inputs = {"data": digest_arrays(data.source, data.target, links), "max_length": max_length}
-    return cache.run("phrases", 1, inputs, work)
 
 
 def _with_default_search(settings: BuildSettings) -> BuildSettings:

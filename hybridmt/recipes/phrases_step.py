@@ -1,0 +1,22 @@
+"""Extracting and scoring phrases as a cached step."""
+
+from pathlib import Path
+
+from hybridmt.core.arrays import digest_arrays, save_struct
+from hybridmt.recipes.prepare import PreparedData
+from hybridmt.runtime.steps import Step, StepCache
+from hybridmt.smt.phrases.training import train_phrase_table
+from hybridmt.systems.smt import LEXICON, PHRASES
+from hybridmt.text.ragged import Ragged
+
+
+def phrases_step(cache: StepCache, data: PreparedData, links: Ragged, max_length: int, threads: int) -> Step:
+    """Leaves the subfolders PHRASES and LEXICON."""
+
+    def work(folder: Path) -> None:
+        table, lexicon = train_phrase_table(data.source, data.target, links, max_length, threads)
+        save_struct(folder / PHRASES, table)
+        save_struct(folder / LEXICON, lexicon)
+
+    inputs = {"data": digest_arrays(data.source, data.target, links), "max_length": max_length}
+    return cache.run("phrases", 1, inputs, work)
