@@ -1,5 +1,6 @@
 """Which training pairs to drop, and why."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +34,22 @@ def _hashes(text: Ragged) -> np.ndarray:
     return np.diff(sums[text.offsets])
 
 
-def without_rows(text: Ragged, unwanted: Ragged) -> Ragged:
-    """`text` without its blank rows and those that are in `unwanted`."""
-    return text.take(np.flatnonzero((text.lengths() > 0) & ~np.isin(row_hashes(text), row_hashes(unwanted))))
+def without_rows(text: Ragged, unwanted: np.ndarray) -> Ragged:
+    """`text` without its blank rows and those whose hashes are `unwanted`."""
+    return text.take(np.flatnonzero((text.lengths() > 0) & ~np.isin(row_hashes(text), unwanted)))
+
+
+class Sketch(NamedTuple):
+    """All that cleaning needs to know of a text's rows."""
+
+    hashes: np.ndarray
+    lengths: np.ndarray
+
+
+def sketch(blocks: Iterable[Ragged]) -> Sketch:
+    parts = [(row_hashes(block), block.lengths().astype(np.int32)) for block in blocks]
+    empty = np.empty(0, np.uint64), np.empty(0, np.int32)
+    return Sketch(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
 class Cleaning(NamedTuple):
@@ -44,11 +58,10 @@ class Cleaning(NamedTuple):
     dropped: dict[str, int]
 
 
-def clean_pairs(source: Ragged, target: Ragged, training_count: int, max_length: int) -> Cleaning:
+def clean_pairs(source: Sketch, target: Sketch, training_count: int, max_length: int) -> Cleaning:
     """Judge the first `training_count` pairs. Those after them are the dev and test pairs."""
-    target_hashes = row_hashes(target)
-    hashes, held_out = np.split(_mix(row_hashes(source)) + target_hashes, [training_count])
-    lengths = np.stack([source.lengths(), target.lengths()])[:, :training_count]
+    hashes, held_out = np.split(_mix(source.hashes.copy()) + target.hashes, [training_count])
+    lengths = np.stack([source.lengths, target.lengths])[:, :training_count]
     shorter, longer = lengths.min(axis=0), lengths.max(axis=0)
     repeated = np.ones(training_count, dtype=bool)
     repeated[np.unique(hashes, return_index=True)[1]] = False
@@ -65,6 +78,6 @@ def clean_pairs(source: Ragged, target: Ragged, training_count: int, max_length:
         if count := int((kept & faulty).sum()):
             dropped[reason] = count
         kept &= ~faulty
-    is_reference = np.isin(target_hashes[:training_count], target_hashes[training_count:])
+    is_reference = np.isin(target.hashes[:training_count], target.hashes[training_count:])
     target_only = ~kept & ~repeated & ~is_reference & (lengths[1] > 0)
     return Cleaning(np.flatnonzero(kept), np.flatnonzero(target_only), dropped)

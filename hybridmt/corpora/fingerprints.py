@@ -10,5 +10,5 @@ from hybridmt.text.normalizing import normalize
 
 def fingerprints(lines: Iterable[str]) -> np.ndarray:
     """A uint64 for each normalised line, the same in every process and on every platform."""
-    digests = b"".join([blake2b(normalize(line).encode(), digest_size=8).digest() for line in lines])
-    return np.frombuffer(digests, dtype="<u8").astype(np.uint64)
+    digests = (blake2b(normalize(line).encode(), digest_size=8).digest() for line in lines)
+    return np.fromiter(digests, dtype="S8").view("<u8").astype(np.uint64)

@@ -1,5 +1,8 @@
 """Choosing dev sentences."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 
 from hybridmt.corpora.cleaning import MAX_RATIO
@@ -10,13 +13,14 @@ _MOST_HELD_OUT = 2000
 _MOST_CHARACTERS = 600
 
 
-def hold_out(source: list[str], target: list[str], most: int = _MOST_HELD_OUT) -> np.ndarray:
+def hold_out(source: Sequence[str], target: Sequence[str], most: int = _MOST_HELD_OUT) -> np.ndarray:
     """The numbers of the pairs that make a dev set: a tenth of the distinct sources, up to `most`.
 
     The text alone decides, so every command and every seed get the same ones.
     """
-    usable = np.flatnonzero([_fit_for_dev(*pair) for pair in zip(source, target, strict=True)])
-    _, firsts = np.unique(fingerprints(source[at] for at in usable.tolist()), return_index=True)
+    fits = np.fromiter(map(_fit_for_dev, source, target), dtype=bool)
+    usable = np.flatnonzero(fits)
+    _, firsts = np.unique(fingerprints(compress(source, fits)), return_index=True)
     size = min(most, _MOST_HELD_OUT, max(1, int(len(firsts) * _HELD_OUT_SHARE)))
     return np.sort(usable[firsts[:size]])
 

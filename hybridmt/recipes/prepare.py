@@ -3,38 +3,37 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.core.arrays import load_struct, save_struct
+from hybridmt.core.arrays import load_struct, save_array
 from hybridmt.core.manifest import DataRecord
 from hybridmt.core.protocols import Source
-from hybridmt.corpora.cleaning import LEAKED, clean_pairs, without_rows
+from hybridmt.corpora.cleaning import LEAKED
 from hybridmt.corpora.corpus import Corpus, digest_text_files, open_corpus
-from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.corpora.holdout import hold_out, sample_rows
-from hybridmt.corpora.lines import read_lines
 from hybridmt.corpora.symptoms import looks_lowercased, spread_sample, symptoms
+from hybridmt.recipes.prepare_casing import Rows, clean, write_lm_text, write_source
+from hybridmt.recipes.prepare_reading import Pairs, store_corpora, store_file, store_lines, tokenize_texts
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.memory import format_size, memory_budget
 from hybridmt.runtime.progress import log, progress
+from hybridmt.runtime.scratch import scratch_folder
 from hybridmt.runtime.steps import StepCache
 from hybridmt.systems.text_wrapper import TextWrapper
-from hybridmt.text.casing import Truecaser
 from hybridmt.text.detokenizer import STRAIGHT_QUOTES, quote_style
-from hybridmt.text.encoding import encode_texts, renumber
 from hybridmt.text.languages import Pair
-from hybridmt.text.masked_pairs import mask_pair, mask_text, teaches_tags
+from hybridmt.text.masked_pairs import mask_pair, teaches_tags
 from hybridmt.text.normalizing import normalize
 from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.segments import MAX_TOKENS
-from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import Vocabulary
 
 _VERSION = 3
 _REPORT = "report.json"
+_BYTES_PER_PAIR = 120  # cleaning sorts the hashes of all pairs in memory
 
 
 @dataclass(frozen=True)
@@ -90,18 +89,6 @@ class _Settings(NamedTuple):
     seed: int | None  # only where it could matter
 
 
-class _Pairs(NamedTuple):
-    source: list[str]
-    target: list[str]
-
-    def take(self, rows: np.ndarray) -> "_Pairs":
-        return _Pairs(*([side[at] for at in rows.tolist()] for side in self))
-
-    def masked(self, reads_tags: bool) -> "_Pairs":
-        pairs = [mask_pair(*pair, reads_tags=reads_tags) for pair in zip(*self, strict=True)]
-        return _Pairs([source for source, _ in pairs], [target for _, target in pairs])
-
-
 def prepare_data(
     cache: StepCache,
     pair: Pair,
@@ -128,8 +115,8 @@ def prepare_data(
     settings = _Settings(pair, dev_size, max_length, split_hyphens, seed if sampled else None)
 
     def work(folder: Path) -> None:
-        with progress("Preparing the text"):
-            _prepare(folder, corpora, [list(read_lines(path, encoding)) for path in mono], settings, threads)
+        with progress("Preparing the text"), scratch_folder() as scratch:
+            _prepare(folder, scratch, corpora, mono, encoding, settings, threads)
 
     folder = cache.run("prepare", _VERSION, digests | settings._asdict(), work).folder
     report = json.loads((folder / _REPORT).read_text(encoding="utf-8"))
@@ -160,41 +147,82 @@ def prepare_data(
 
 
 def _prepare(
-    folder: Path, corpora: dict[str, list[Corpus]], mono: list[list[str]], settings: _Settings, threads: int
+    folder: Path,
+    scratch: Path,
+    corpora: dict[str, list[Corpus]],
+    mono_files: Sequence[Path],
+    encoding: str,
+    settings: _Settings,
+    threads: int,
 ) -> None:
-    parts = {role: [_Pairs(*corpus.read()) for corpus in corpora[role]] for role in corpora}
-    train, all_dev, test = (_pool(parts[role]) for role in ("train", "dev", "test"))
+    stored = {role: store_corpora(scratch, role, corpora[role]) for role in corpora}
+    train, all_dev, test = (stored[role].whole for role in ("train", "dev", "test"))
+    _require_memory(len(train.source))
+    mono = [store_file(scratch, f"mono-{n}", path, encoding) for n, path in enumerate(mono_files)]
     if not corpora["dev"]:
-        all_dev = train.take(hold_out(*train, settings.dev_size))
-    dev = _choose_dev(all_dev, settings)
+        held_out = train.take(hold_out(*train, settings.dev_size))
+        all_dev = Pairs(*(store_lines(scratch, f"held-out-{n}", side) for n, side in enumerate(held_out)))
     reads_tags = teaches_tags(train.source)
-    arrays, casings, dropped = _encode(train, all_dev, test, mono, settings, reads_tags, threads)
+    text = tokenize_texts(
+        scratch,
+        [train, all_dev, test],
+        mono,
+        settings.pair,
+        split_hyphens=settings.split_hyphens,
+        reads_tags=reads_tags,
+        threads=threads,
+    )
+    train_end, pairs_end = len(train.source), text.source.row_count
+    rows = Rows(
+        train=range(train_end),
+        dev=range(train_end, train_end + len(all_dev.source)),
+        held_out=range(train_end, pairs_end),
+        mono=range(pairs_end, text.target.row_count),
+    )
+    cleaning = clean(text, rows, settings.max_length)
+    dropped = cleaning.dropped
     if not corpora["dev"]:
         dropped = {("held out as dev or test data" if r == LEAKED else r): n for r, n in dropped.items()}
-    if not arrays.source.row_count:
+    if not len(cleaning.kept):
         reasons = "; ".join(f"{count} {reason}" for reason, count in dropped.items()) or "the files are empty"
         raise UserError(f"No training pair is left ({reasons}). Give more pairs, a sentence a line.")
-    if not dev.source:
+    dev_source, dev_target = _choose_dev(all_dev, settings)
+    if not dev_source:
         raise UserError("The dev data has no pair with text on both sides. Give --dev a few hundred pairs.")
-    quotes = quote_style(dev.target) or quote_style(spread_sample(train.target, 5000)) or STRAIGHT_QUOTES
+
     wrapper = TextWrapper(
-        settings.pair, *casings, split_hyphens=settings.split_hyphens, quotes=quotes, reads_tags=reads_tags
+        settings.pair,
+        write_source(folder, text, cleaning),
+        write_lm_text(folder, text, cleaning, rows, looks_lowercased(train.target)),
+        split_hyphens=settings.split_hyphens,
+        quotes=quote_style(dev_target) or quote_style(spread_sample(train.target, 5000)) or STRAIGHT_QUOTES,
+        reads_tags=reads_tags,
     )
     wrapper.save(folder)
-    save_struct(folder, arrays)
+    save_array(folder / "seen.npy", np.sort(text.fingerprints[cleaning.kept]))
+    save_array(folder / "kept.npy", cleaning.kept)
+    parts = {role: stored[role].parts for role in stored}
     lines = {role: [len(part.source) for part in parts[role]] for role in parts}
     report = {
         "text": wrapper.settings,
-        "dev": dev,
+        "dev": [dev_source, dev_target],
         "dropped": dropped,
-        "lines": lines | {"mono": [len(text) for text in mono]},
+        "lines": lines | {"mono": list(map(len, mono))},
         "warnings": list(_warnings(parts, mono, settings.pair)),
     }
     (folder / _REPORT).write_text(json.dumps(report), encoding="utf-8")
 
 
+def _require_memory(pairs: int) -> None:
+    if (needed := pairs * _BYTES_PER_PAIR) > memory_budget():
+        raise UserError(
+            f"Cleaning {pairs:,} pairs takes {format_size(needed)} of memory, more than this job has. "
+            "Give more --memory, or --select fewer pairs."
+        )
+
+
 def _warnings(
-    parts: dict[str, list[_Pairs]], mono: list[list[str]], pair: Pair
+    parts: dict[str, list[Pairs]], mono: Sequence[Sequence[str]], pair: Pair
 ) -> Iterator[tuple[str, int, str]]:
     """Corpora go by role and number, since the same data may come back under another name."""
     for role in ("train", "dev"):
@@ -209,54 +237,6 @@ def _warnings(
             )
 
 
-def _pool(parts: Sequence[_Pairs]) -> _Pairs:
-    return _Pairs(*(list(chain.from_iterable(part[side] for part in parts)) for side in (0, 1)))
-
-
-def _choose_dev(pooled: _Pairs, settings: _Settings) -> _Pairs:
-    whole = pooled.take(np.flatnonzero([all(map(normalize, pair)) for pair in zip(*pooled, strict=True)]))
-    return whole.take(sample_rows(len(whole.source), settings.dev_size, settings.seed or 0))
-
-
-def _encode(
-    train: _Pairs,
-    dev: _Pairs,
-    test: _Pairs,
-    mono: list[list[str]],
-    settings: _Settings,
-    reads_tags: bool,
-    threads: int,
-) -> tuple[_Arrays, tuple[Truecaser, Truecaser], dict[str, int]]:
-    """Each side is one text here, in the order train, dev, test and, on the target side, mono."""
-    source_words, target_words = Vocabulary(), Vocabulary()
-    tokenizers = [Tokenizer(language, settings.split_hyphens) for language in settings.pair]
-    pairs = _pool([train, dev, test]).masked(reads_tags)
-    mono_lines = (mask_text(line, reads_tags=reads_tags) for line in chain(*mono))
-    texts = [
-        (iter(pairs.source), tokenizers[0], source_words),
-        (chain(pairs.target, mono_lines), tokenizers[1], target_words),
-    ]
-    source, target = encode_texts(texts, threads)
-    train_end, pairs_end = len(train.source), source.row_count
-    cleaning = clean_pairs(source, target.span(range(pairs_end)), train_end, settings.max_length)
-
-    source = source.take(cleaning.kept)
-    source_casing = Truecaser.learn(source, source_words)
-    source = source_casing.truecase_text(source, source_words, source=True)
-    source, source_words = renumber(source, source_words)
-
-    from_pairs = target.take(np.concatenate([cleaning.kept, cleaning.target_only]))
-    from_mono = without_rows(
-        target.span(range(pairs_end, target.row_count)), target.span(range(train_end, pairs_end))
-    )
-    if looks_lowercased(train.target):
-        cased = Ragged.concatenate([target.span(range(train_end, train_end + len(dev.target))), from_mono])
-        casing = Truecaser.learn(cased, target_words, first_words=False)
-        from_pairs = casing.recase_text(from_pairs, target_words)
-    lm_text = Ragged.concatenate([from_pairs, from_mono])
-    target_casing = Truecaser.learn(lm_text, target_words)
-    lm_text, target_words = renumber(target_casing.truecase_text(lm_text, target_words), target_words)
-
-    seen = np.sort(fingerprints(train.source)[cleaning.kept])
-    arrays = _Arrays(source_words.to_array(), target_words.to_array(), source, lm_text, seen, cleaning.kept)
-    return arrays, (source_casing.limited_to(source_words), target_casing), cleaning.dropped
+def _choose_dev(pooled: Pairs, settings: _Settings) -> tuple[list[str], list[str]]:
+    whole = np.flatnonzero([all(map(normalize, pair)) for pair in zip(*pooled, strict=True)])
+    return pooled.take(whole[sample_rows(len(whole), settings.dev_size, settings.seed or 0)])

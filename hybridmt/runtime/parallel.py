@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 from hybridmt.runtime.errors import UserError
@@ -49,6 +50,12 @@ def thread_map(work: Callable[[Shard], Result], shards: Iterable[Shard], threads
         return
     with ThreadPoolExecutor(threads) as executor:
         yield from ordered_map(executor, work, shards, ahead=4 * threads)
+
+
+def batches(items: Iterable[Shard], size: int) -> Iterator[list[Shard]]:
+    """Lists of `size` items, and one of the rest."""
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def shard_ranges(count: int, size: int) -> list[range]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -67,11 +67,20 @@ class Truecaser:
         return dict(zip(map(str.lower, self.forms), self.forms, strict=True))
 
     @classmethod
-    def learn(cls, text: Ragged, vocabulary: Vocabulary, *, first_words: bool = True) -> Truecaser:
+    def learn(
+        cls, blocks: Iterable[Ragged], vocabulary: Vocabulary, *, first_words: bool = True
+    ) -> Truecaser:
         """Rank words by their count inside sentences. `first_words` keeps those never seen there."""
-        inside = np.delete(text.values, _starts_in_text(text, vocabulary, possible=True))
-        ids = np.flatnonzero(np.bincount(text.values if first_words else inside))
-        counts = np.bincount(inside, minlength=len(vocabulary))[ids]
+        anywhere, inside = np.zeros((2, len(vocabulary)), dtype=np.int64)
+        for block in blocks:
+            found = np.bincount(block.values, minlength=len(vocabulary))
+            anywhere += found
+            inside += found
+            is_first = np.zeros(len(block.values), dtype=bool)
+            is_first[_starts_in_text(block, vocabulary, possible=True)] = True
+            np.subtract.at(inside, block.values[is_first], 1)
+        ids = np.flatnonzero(anywhere if first_words else inside)
+        counts = inside[ids]
         words = vocabulary.decode(ids.tolist())
         # However common WHO and IT are, "Who" and "It" do not mean them.
         ordinary = np.array([len(word) == 1 or not word.isupper() for word in words], dtype=bool)
@@ -115,10 +124,11 @@ class Truecaser:
         values[starts] = np.array(changed, dtype=np.int32)[places]
         return Ragged(values, text.offsets)
 
-    def recase_text(self, text: Ragged, vocabulary: Vocabulary) -> Ragged:
-        """Give every word of lowercased text its usual case."""
+    def recaser(self, vocabulary: Vocabulary) -> Callable[[Ragged], Ragged]:
+        """What gives every word of lowercased text its usual case."""
         usual = [*range(RESERVED), *(vocabulary.add(self.usual(w)) for w in vocabulary.words[RESERVED:])]
-        return Ragged(np.array(usual, dtype=np.int32)[text.values], text.offsets)
+        ids = np.array(usual, dtype=np.int32)
+        return lambda text: Ragged(ids[text.values], text.offsets)
 
 
 def detruecase(tokens: Sequence[str], *, first: bool = True) -> list[str]:

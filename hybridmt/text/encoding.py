@@ -1,12 +1,15 @@
 """Many lines to word ids at once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
+from typing import NamedTuple
 
 import numpy as np
 
+from hybridmt.runtime.parallel import batches, thread_map
 from hybridmt.runtime.processes import process_map
+from hybridmt.runtime.shards import shard_map
 from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.tokenizer import LINE_END, Tokenizer, chunks
 from hybridmt.text.vocabulary import RESERVED, Vocabulary
@@ -16,39 +19,46 @@ SHARD_LINES = 500_000  # large, because each shard tokenises the common chunks a
 WORKER_LINES = 100_000  # fewer do not repay the start of a process
 
 
-def _batches(lines: Iterable[str], size: int) -> Iterator[list[str]]:
-    remaining = iter(lines)
-    return iter(lambda: list(islice(remaining, size)), [])
+class Encoded(NamedTuple):
+    """Lines whose ids are places in `words`, which are in the order in which they appear."""
+
+    words: list[str]
+    rows: Ragged
+
+    def numbered_by(self, vocabulary: Vocabulary) -> Ragged:
+        ids = np.array(vocabulary.add_all(self.words), dtype=np.int32)
+        return Ragged(ids[self.rows.values], self.rows.offsets)
 
 
-def _encode(lines: list[str], tokenizer: Tokenizer | None, vocabulary: Vocabulary) -> Ragged:
+def _numbering() -> dict[str, int]:
+    return defaultdict(count().__next__)
+
+
+def encode_apart(lines: Iterable[str], tokenizer: Tokenizer | None) -> Encoded:
+    """Encoding that needs no vocabulary, so that any process can do it."""
     tokenize = tokenizer.tokenize_chunk if tokenizer else str.split
-    numbers: dict[str, int] = defaultdict(count().__next__)  # of the distinct chunks
+    distinct, words = _numbering(), _numbering()
     blocks = [
-        np.fromiter(map(numbers.__getitem__, chunks(block, raw=tokenizer is not None)), dtype=np.int32)
-        for block in _batches(lines, _BLOCK_LINES)
+        np.fromiter(map(distinct.__getitem__, chunks(block, raw=tokenizer is not None)), dtype=np.int32)
+        for block in batches(lines, _BLOCK_LINES)
     ]
     lengths: list[int] = []
     ids: list[int] = []
-    for chunk in numbers:
-        tokens = tokenize(chunk)
-        lengths.append(len(tokens))
-        ids.extend(map(vocabulary.add, tokens))
-    distinct = Ragged(np.array(ids, dtype=np.int32), offsets_of(lengths))
-    ends_line = np.array([chunk[-1] == LINE_END for chunk in numbers])
+    for some in batches(map(tokenize, distinct), 200):  # more lists at once would wake the collector
+        lengths += map(len, some)
+        ids += map(words.__getitem__, chain.from_iterable(some))
+    tokens = Ragged(np.array(ids, dtype=np.int32), offsets_of(lengths))
+    ends_line = np.array([chunk[-1] == LINE_END for chunk in distinct])
 
     def expand(block: np.ndarray) -> Ragged:
-        by_chunk = distinct.take(block)
+        by_chunk = tokens.take(block)
         return Ragged(by_chunk.values, np.append(0, by_chunk.offsets[1:][ends_line[block]]))
 
-    return Ragged.concatenate(map(expand, blocks))
+    return Encoded(list(words), Ragged.concatenate(map(expand, blocks)))
 
 
-def _encode_apart(shard: tuple[int, list[str], Tokenizer | None]) -> tuple[int, list[str], Ragged]:
-    number, lines, tokenizer = shard
-    vocabulary = Vocabulary()
-    rows = _encode(lines, tokenizer, vocabulary)
-    return number, vocabulary.words[RESERVED:], rows
+def _encode_shard(shard: tuple[int, list[str], Tokenizer | None]) -> tuple[int, Encoded]:
+    return shard[0], encode_apart(*shard[1:])
 
 
 def encode_texts(
@@ -58,18 +68,14 @@ def encode_texts(
     shards = (
         (number, lines, tokenizer)
         for number, (text, tokenizer, _) in enumerate(texts)
-        for lines in _batches(text, SHARD_LINES)
+        for lines in batches(text, SHARD_LINES)
     )
     first = list(islice(shards, 2))
-    vocabularies = [vocabulary for _, _, vocabulary in texts]
+    spawns = threads > 1 and len(first) == 2 and all(len(lines) >= WORKER_LINES for _, lines, _ in first)
+    workers, local = (threads, process_map) if spawns else (1, thread_map)
     parts: list[list[Ragged]] = [[] for _ in texts]
-    if threads > 1 and len(first) == 2 and all(len(lines) >= WORKER_LINES for _, lines, _ in first):
-        for number, words, rows in process_map(_encode_apart, chain(first, shards), threads):
-            ids = np.array([*range(RESERVED), *map(vocabularies[number].add, words)], dtype=np.int32)
-            parts[number].append(Ragged(ids[rows.values], rows.offsets))
-    else:
-        for number, lines, tokenizer in chain(first, shards):
-            parts[number].append(_encode(lines, tokenizer, vocabularies[number]))
+    for number, encoded in shard_map(_encode_shard, chain(first, shards), workers, local):
+        parts[number].append(encoded.numbered_by(texts[number][2]))
     return [Ragged.concatenate(text) for text in parts]
 
 
@@ -83,12 +89,19 @@ def encode_lines(
     return encode_texts([(lines, tokenizer, vocabulary)], threads)[0]
 
 
-def renumber(text: Ragged, vocabulary: Vocabulary) -> tuple[Ragged, Vocabulary]:
-    """The same text with a vocabulary of just its words, in the order in which they appear."""
-    size = len(text.values)
-    first_place = np.full(len(vocabulary), size)
-    np.minimum.at(first_place, text.values, np.arange(size))
-    old_ids = text.values[np.sort(first_place[RESERVED:][first_place[RESERVED:] < size])]
-    new_ids = np.arange(len(vocabulary), dtype=np.int32)
-    new_ids[old_ids] = np.arange(RESERVED, RESERVED + len(old_ids))
-    return Ragged(new_ids[text.values], text.offsets), Vocabulary(vocabulary.decode(old_ids.tolist()))
+class Renumbering:
+    """Gives the blocks of a text a `vocabulary` of just their words, in the order in which they appear."""
+
+    def __init__(self, old: Vocabulary) -> None:
+        self._old, self.vocabulary = old, Vocabulary()
+        self._new_ids = np.full(len(old), -1, dtype=np.int32)
+        self._new_ids[:RESERVED] = np.arange(RESERVED)
+
+    def apply(self, block: Ragged) -> Ragged:
+        unseen = block.values[self._new_ids[block.values] < 0]
+        places = np.arange(len(unseen), dtype=np.int32)
+        first_place = np.full(len(self._new_ids), len(unseen), dtype=np.int32)
+        np.minimum.at(first_place, unseen, places)
+        old_ids = unseen[first_place[unseen] == places]
+        self._new_ids[old_ids] = self.vocabulary.add_all(self._old.decode(old_ids.tolist()))
+        return Ragged(self._new_ids[block.values], block.offsets)

@@ -1,9 +1,10 @@
 """Finding the text that a translation must repeat exactly: addresses, tags, placeholders and entities."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cache
+from itertools import compress, count
 from typing import Any, NamedTuple
 
 import regex
@@ -85,6 +86,11 @@ def _pattern_for(text: str) -> regex.Pattern[str] | None:
     if "<" in text or "%" in text or "{" in text or "$" in text or "&" in text or "\\" in text:
         return _compiled(_CODE)
     return None
+
+
+def lines_to_search(lines: Iterable[str]) -> Iterator[int]:
+    """The numbers of the lines that may hold protected items."""
+    return compress(count(), map(_pattern_for, lines))
 
 
 def find_protected(text: str) -> list[Item]:

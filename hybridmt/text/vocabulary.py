@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import count, filterfalse
 
 import numpy as np
 
@@ -30,8 +32,11 @@ class Vocabulary:
 
     def __init__(self, words: Iterable[str] = ()) -> None:
         self.words: list[str] = [*MARKERS, *PLACEHOLDERS, *words]
-        first = len(MARKERS)
-        self.ids: dict[str, int] = dict(zip(self.words[first:], range(first, len(self.words)), strict=True))
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Made at first use: it takes more memory than the words, and most stages never need it."""
+        return dict(zip(self.words[len(MARKERS) :], count(len(MARKERS))))
 
     def __len__(self) -> int:
         return len(self.words)
@@ -42,6 +47,13 @@ class Vocabulary:
         if word_id == len(self.words):
             self.words.append(word)
         return word_id
+
+    def add_all(self, words: Sequence[str]) -> list[int]:
+        """`add` for many words, no two of them alike."""
+        new = list(filterfalse(self.ids.__contains__, words))
+        self.ids.update(zip(new, count(len(self.words))))
+        self.words += new
+        return list(map(self.ids.__getitem__, words))
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self.ids.get(word, UNKNOWN) for word in words]

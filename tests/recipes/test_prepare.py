@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from hybridmt import UserError
+from hybridmt.core import stored_rows
 from hybridmt.core.arrays import digest_arrays
 from hybridmt.corpora.fingerprints import fingerprints
+from hybridmt.recipes import prepare as prepare_module
+from hybridmt.recipes import prepare_reading
 from hybridmt.recipes.prepare import prepare_data
 from hybridmt.runtime.steps import StepCache
 from hybridmt.text.languages import Pair
@@ -85,6 +88,31 @@ def test_bad_pairs_are_dropped_whole_and_counted(prepare):
 def test_each_corpus_knows_its_kept_rows(prepare):
     data = prepare([("", ""), *PAIRS[:10]], more=[PAIRS[:3], PAIRS[5:]])
     assert data.corpus_offsets.tolist() == [0, 10, 10, 40]
+
+
+@pytest.mark.parametrize(("threads", "case"), [(1, str.lower), (2, str)])
+def test_shards_blocks_and_workers_change_nothing(prepare, monkeypatch, tmp_path, threads, case):
+    odd = [("", "Orphan"), ("Siehe <b>%s</b>.", "See <b>%s</b>."), ("", "")]
+    train = [(source, case(target)) for source, target in [*PAIRS[:20], *odd, *PAIRS]]
+    mono = [f"Line {n} of www.example.org has The Dog." for n in range(30)] + ["", PAIRS[0][1]]
+
+    def digest(name):
+        data = prepare(train, devs=(), mono=mono, cache=StepCache(tmp_path / name), threads=threads)
+        words = data.source_vocabulary, data.target_vocabulary, data.wrapper.target_casing
+        arrays = data.source, data.lm_text, data.seen, data.kept, *(each.to_array() for each in words)
+        return digest_arrays(*arrays), data.dev_source, data.dropped
+
+    expected = digest("whole")
+    monkeypatch.setattr(prepare_reading, "SHARD_BYTES", 300)
+    monkeypatch.setattr(prepare_reading, "WORKER_BYTES", 300)
+    monkeypatch.setattr(stored_rows, "BLOCK_VALUES", 25)
+    assert digest("in-pieces") == expected
+
+
+def test_more_pairs_than_memory_can_clean_are_refused(prepare, monkeypatch):
+    monkeypatch.setattr(prepare_module, "memory_budget", lambda: 1000)
+    with pytest.raises(UserError, match=r"Cleaning 40 pairs takes .* Give more --memory"):
+        prepare()
 
 
 def test_untidy_files_give_the_same_ids(prepare):

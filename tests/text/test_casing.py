@@ -12,7 +12,7 @@ TEXT = ["Wir essen , essen das Essen", "Das iPhone von Anna", "Die WHO , WHO , w
 def learn(lines):
     vocabulary = Vocabulary()
     text = encode_lines(lines, None, vocabulary)
-    return Truecaser.learn(text, vocabulary), text, vocabulary
+    return Truecaser.learn([text], vocabulary), text, vocabulary
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hybridmt.text import encoding
-from hybridmt.text.encoding import encode_lines, encode_texts, renumber
+from hybridmt.text.encoding import Renumbering, encode_lines, encode_texts
 from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import RESERVED, Vocabulary
 
@@ -29,8 +29,10 @@ def test_workers_and_shards_do_not_change_ids(monkeypatch):
     assert encode(1) == encode(2) == expected
 
 
-def test_renumbering_drops_unused_words():
-    vocabulary = Vocabulary(["unused", "b", "a"])
-    text, vocabulary = renumber(encode_lines(["a <s> b a"], None, vocabulary), vocabulary)
-    assert vocabulary.words[RESERVED:] == ["a", "<s>", "b"]
-    assert vocabulary.decode(text.values) == ["a", "<s>", "b", "a"]
+def test_renumbering_drops_unused_words_across_blocks():
+    vocabulary = Vocabulary(["unused", "c", "b", "a"])
+    blocks = [encode_lines([line], None, vocabulary) for line in ("a <s> b a", "b c")]
+    renumbering = Renumbering(vocabulary)
+    decoded = [renumbering.vocabulary.decode(renumbering.apply(block).values) for block in blocks]
+    assert renumbering.vocabulary.words[RESERVED:] == ["a", "<s>", "b", "c"]
+    assert decoded == [["a", "<s>", "b", "a"], ["b", "c"]]
