@@ -24,6 +24,7 @@ from hybridmt.cli.smt import smt
 from hybridmt.cli.smt_exchange import export_command, import_command
 from hybridmt.cli.split import split
 from hybridmt.cli.translate import translate
+from hybridmt.runtime.disk import NO_ROOM, full_disk_error
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.progress import report_to_stderr
 
@@ -48,6 +49,8 @@ class _Program(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return None
         except OSError as error:
+            if error.errno in NO_ROOM:
+                raise click.ClickException(str(full_disk_error(error.filename or "the output"))) from error
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}.") from error
 

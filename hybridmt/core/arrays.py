@@ -5,6 +5,7 @@ import math
 import mmap
 from collections.abc import Iterator
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, Self, TypeVar, get_type_hints
 
 import numpy as np
@@ -15,6 +16,8 @@ from hybridmt.runtime.errors import UserError
 Struct = TypeVar("Struct", bound=tuple)
 
 _CHUNK_BYTES = 1 << 24
+# A header is a Python literal, and NumPy lets its parser's errors through.
+_DAMAGE = (FileNotFoundError, ValueError, EOFError, SyntaxError, TokenError, TypeError, OverflowError)
 
 
 class ArrayWriter:
@@ -72,9 +75,12 @@ def save_array(path: Path, array: np.ndarray) -> None:
 def load_array(path: Path) -> np.ndarray:
     try:
         # Copy-on-write, because a read-only array would make numba compile every kernel a second time.
-        return np.asarray(np.lib.format.open_memmap(path, mode="c"))
-    except (FileNotFoundError, ValueError, EOFError) as error:
+        mapped = np.lib.format.open_memmap(path, mode="c")
+        if mapped.offset + mapped.nbytes != path.stat().st_size:
+            raise ValueError("The header does not describe the whole file.")
+    except _DAMAGE as error:
         raise UserError(f"{path} is missing, cut short or damaged. Copy or build it again.") from error
+    return np.asarray(mapped)
 
 
 def _named_arrays(struct: tuple, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:

@@ -19,15 +19,15 @@ NO_CONTEXT = 0  # the state of the empty history
 _LOAD_FACTOR = 0.7
 
 # `state` is NO_CONTEXT in a free slot of the table, since unigrams are kept apart.
-_ARC = np.dtype([("state", "<i4"), ("word", "<i4"), ("log_prob", "<f4"), ("next_state", "<i4")], align=True)
+ARC = np.dtype([("state", "<i4"), ("word", "<i4"), ("log_prob", "<f4"), ("next_state", "<i4")], align=True)
 # `followers` has a bit set for each word with an arc from here. Most failing queries end at this test.
-_STATE = np.dtype([("backoff", "<f4"), ("shorter", "<i4"), ("followers", "<u4")], align=True)
+STATE = np.dtype([("backoff", "<f4"), ("shorter", "<i4"), ("followers", "<u4")], align=True)
 
 
 class LanguageModel(NamedTuple):
-    unigrams: np.ndarray  # an _ARC per word id; that of <unk> where the model lacks the word
-    arcs: np.ndarray  # a hash table of _ARC, keyed by state and word
-    states: np.ndarray  # _STATE
+    unigrams: np.ndarray  # an ARC per word id; that of <unk> where the model lacks the word
+    arcs: np.ndarray  # a hash table of ARC, keyed by state and word
+    states: np.ndarray  # STATE
 
 
 @inlined
@@ -89,18 +89,18 @@ def compile_model(ngrams: NGrams) -> LanguageModel:
     is_state[ngrams.level_offsets[-2] :] = False
     is_state[parents[1:]] = is_state[ROOT] = True
     state_of = np.where(is_state, np.cumsum(is_state, dtype=np.int32) - 1, NO_CONTEXT)
-    states = np.zeros(np.count_nonzero(is_state), dtype=_STATE)
+    states = np.zeros(np.count_nonzero(is_state), dtype=STATE)
     states["backoff"] = ngrams.backoffs[is_state]
 
     nodes = np.arange(*ngrams.level_offsets[:2])
     node_of_word = np.full(words[nodes].max() + 1, nodes[words[nodes] == UNKNOWN][0])
     node_of_word[words[nodes]] = nodes
-    unigrams = np.zeros(len(node_of_word), dtype=_ARC)
+    unigrams = np.zeros(len(node_of_word), dtype=ARC)
     unigrams["word"] = words[node_of_word]
     unigrams["log_prob"] = ngrams.log_probs[node_of_word]
     unigrams["next_state"] = state_of[node_of_word]
 
-    arcs = np.zeros(int((len(words) - len(nodes)) / _LOAD_FACTOR) + 1, dtype=_ARC)
+    arcs = np.zeros(int((len(words) - len(nodes)) / _LOAD_FACTOR) + 1, dtype=ARC)
     model = LanguageModel(unigrams, arcs, states)
     _add_arcs(model, ngrams, state_of)
     return model

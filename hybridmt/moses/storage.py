@@ -63,7 +63,7 @@ def _copy(path: Path, folder: Path, key: str) -> str:
 
 
 def load_model(folder: Path, components: Mapping[str, Component]) -> MosesModel:
-    """The model that `save_model` stored, once it is clear that nothing in it leads out of `folder`."""
+    """The model that `save_model` stored, once it is clear that no path in it leads out of `folder`."""
     try:
         decoder = _StoredDecoder.model_validate(components[DECODER].settings)
         features = [
@@ -81,7 +81,6 @@ def load_model(folder: Path, components: Mapping[str, Component]) -> MosesModel:
 def _load_feature(folder: Path, name: str, stored: _StoredFeature) -> Feature:
     files = {key: folder / name / file for key, file in stored.files.items()}
     feature = Feature(stored.type, name, stored.arguments, files)
-    has_links = any(path.is_symlink() for path in [folder / name, *(folder / name).rglob("*")])
-    if has_links or not all(map(_STORED_NAME.fullmatch, stored.files.values())):
+    if not all(map(_STORED_NAME.fullmatch, stored.files.values())):
         raise UserError(f"{name} leads to files elsewhere. Put the files themselves into {folder / name}.")
     return feature

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from hybridmt.core.arrays import load_array, save_array
-from hybridmt.core.manifest import MANIFEST, SEEN, TUNED_ON, Component, DataRecord, Manifest
+from hybridmt.core.manifest import MANIFEST, MEMBER, SEEN, TUNED_ON, Component, DataRecord, Manifest
 from hybridmt.corpora.corpus import open_corpus
 from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.corpora.holdout import sample_rows
@@ -23,7 +23,7 @@ from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
 from hybridmt.runtime.steps import StepCache, digest_json
 from hybridmt.systems.base import BaseSystem
-from hybridmt.systems.combined import KIND, MEMBER, MemberSettings
+from hybridmt.systems.combined import KIND, MemberSettings
 from hybridmt.systems.combined_judges import judges_of
 from hybridmt.systems.combined_pool import Member
 from hybridmt.systems.loading import load_system
@@ -149,12 +149,7 @@ def _open_members(paths: list[Path], threads: int) -> dict[str, Member]:
 
 def _files(member: Member) -> list[str]:
     """The system's own files, without what a user keeps beside them."""
-    folder, names = member.system.folder, sorted({MANIFEST, *member.system.manifest.files})
-    for name in names:
-        # Followed, a link in a stranger's system would copy a private file into one that may be passed on.
-        if Path(name).anchor or ".." in Path(name).parts or not _is_within(folder / name, folder):
-            raise UserError(f"{folder / name} leads out of its system. Put the file itself there.")
-    return names
+    return sorted({MANIFEST, *member.system.manifest.files})
 
 
 def _is_within(path: Path, folder: Path) -> bool:

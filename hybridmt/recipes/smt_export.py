@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hybridmt.core.arrays import load_array, load_struct
+from hybridmt.core.arrays import load_struct
 from hybridmt.core.manifest import MANIFEST, Component, Manifest, read_manifest
 from hybridmt.lm.arpa_writer import write_arpa
 from hybridmt.lm.automaton import LanguageModel
@@ -24,7 +24,13 @@ from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.phrases.table import NO_REORDERING, PhraseTable
 from hybridmt.systems.output import check_output_folder, new_system_folder
 from hybridmt.systems.phrase_based import TEXT
-from hybridmt.systems.smt import LEXICON, NGRAM_LM, PHRASES, VOCABULARY, VOCABULARY_FILES
+from hybridmt.systems.smt import (
+    LEXICON,
+    NGRAM_LM,
+    PHRASES,
+    VOCABULARY,
+    checked_vocabularies,
+)
 from hybridmt.text.vocabulary import RESERVED, Vocabulary
 
 INI, RELATIVE_INI, README = "moses.ini", "relative.ini", "README.txt"
@@ -93,7 +99,7 @@ def _check_expressible(source: Path, manifest: Manifest) -> None:
 
 
 def _write_native(source: Path, manifest: Manifest, partial: Path, threads: int) -> MosesModel:
-    vocabularies = [Vocabulary.from_array(load_array(source / VOCABULARY / f)) for f in VOCABULARY_FILES]
+    vocabularies = checked_vocabularies(source, manifest)
     table = load_struct(source / PHRASES, PhraseTable)
     phrases, reordering = partial / "phrase-table.gz", partial / "reordering-table.gz"
     write_tables(table, vocabularies[0], vocabularies[1], phrases, reordering)
@@ -103,7 +109,6 @@ def _write_native(source: Path, manifest: Manifest, partial: Path, threads: int)
     escaped_words = Vocabulary(map(escape, vocabularies[1].words[RESERVED:]))
     for name, component in manifest.components.items():
         if component.kind == NGRAM_LM:
-            # The feature checks the name, which must not lead out of either folder.
             path = ngram_feature(name, partial / f"{name}.arpa", 0).files["path"]
             ngrams = list_ngrams(load_struct(source / name, LanguageModel))
             write_arpa(path, ngrams, escaped_words, threads)

@@ -3,17 +3,16 @@
 import hashlib
 import os
 import re
-import secrets
-import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TextIO
 
 from platformdirs import user_cache_path
 
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.stand_ins import clear_leftovers, put_folder_in_place, stand_in
 
 PathName = str | os.PathLike[str]
 STANDARD_STREAM = Path("-")
@@ -41,30 +40,13 @@ def path_list(paths: PathName | Iterable[PathName]) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def _hidden_sibling(path: Path) -> Path:
-    # The name ends as the original does, for writers that go by the suffix, but cannot get too long.
-    return path.with_name(f".{secrets.token_hex(4)}.partial.{path.name[-50:]}")
-
-
-def _create_stand_in(path: Path, create: Callable[[Path], None]) -> Path:
-    """A new, hidden file or folder beside `path`, which is as private as what it will replace."""
-    partial = _hidden_sibling(path)
-    try:
-        if not path.parent.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-        create(partial)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
-    with suppress(OSError):  # there is nothing to replace, or the file system has no permissions
-        shutil.copymode(path, partial)
-    return partial
-
-
 def check_writable(path: Path) -> None:
     """Refuse now, and not after the work, a place where no file or folder can be made."""
     path = path.resolve()
     first_new = next(place for place in (path, *path.parents) if place.parent.exists())
-    _create_stand_in(first_new, Path.touch).unlink()
+    clear_leftovers(first_new)
+    with stand_in(first_new, Path.touch):
+        pass
 
 
 def prefixed_files(prefix: PathName, suffixes: Iterable[str]) -> list[Path]:
@@ -105,29 +87,19 @@ def replacing_file(path: Path) -> Iterator[Path]:
         yield path
         return
     path = path.resolve()
-    partial = _create_stand_in(path, Path.touch)
-    try:
+    with stand_in(path, Path.touch) as partial:
         yield partial
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill; it takes the place of `path` only if the block succeeds."""
     path = path.resolve()
-    partial, previous = _create_stand_in(path, Path.mkdir), _hidden_sibling(path)
-    try:
+    clear_leftovers(path)
+    with stand_in(path, Path.mkdir) as partial:
         yield partial
-        if path.exists():
-            path.rename(previous)
-        partial.rename(path)
-    finally:
-        if previous.exists() and not path.exists():
-            previous.rename(path)
-        shutil.rmtree(partial, ignore_errors=True)
-        shutil.rmtree(previous, ignore_errors=True)
+        put_folder_in_place(partial, path)
 
 
 @contextmanager

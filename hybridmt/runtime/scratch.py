@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from hybridmt.runtime.disk import explaining_full_disk
 from hybridmt.runtime.files import step_cache_folder
 
 
@@ -25,7 +26,8 @@ def scratch_folder() -> Iterator[Path]:
         with FileLock(lock):
             folder.mkdir()
             try:
-                yield folder
+                with explaining_full_disk(cache):
+                    yield folder
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
     finally:

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from hybridmt.runtime.clock import work_clock
+from hybridmt.runtime.disk import explaining_full_disk
 from hybridmt.runtime.files import step_cache_folder
 from hybridmt.runtime.progress import log
 
@@ -97,10 +98,11 @@ def _fill(folder: Path, description: dict[str, Any], work: Callable[[Path], None
         shutil.rmtree(leftover, ignore_errors=True)
     partial.mkdir(exist_ok=True)
     try:
-        start = work_clock.now()
-        work(partial)
-        record = description | {"seconds": work_clock.now() - start, "files": _sizes(partial)}
-        (partial / _RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
+        with explaining_full_disk(folder.parent):
+            start = work_clock.now()
+            work(partial)
+            record = description | {"seconds": work_clock.now() - start, "files": _sizes(partial)}
+            (partial / _RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
         partial.rename(folder)
     finally:
         if not resumable:

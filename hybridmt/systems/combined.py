@@ -21,7 +21,6 @@ from hybridmt.text.languages import Pair
 from hybridmt.text.ragged import Ragged, offsets_of
 
 KIND = "combined"
-MEMBER = "system"  # the kind of its components
 _MOST_CANDIDATES = 100
 _BATCH_SENTENCES = 500
 
@@ -73,8 +72,6 @@ class CombinedSystem(SegmentingSystem):
 
     def _open(self, name: str, threads: int) -> Member:
         path, manifest = self.folder / name, self.manifest
-        if path.resolve().parent != self.folder.resolve():
-            raise UserError(f"{path} is not a subfolder of the system. Copy or combine it again.")
         size = self._validated(MemberSettings, manifest.components[name].settings).list_size
         system = cast(BaseSystem, load_system(path, threads=threads))
         pair = system.manifest.source, system.manifest.target

@@ -18,6 +18,7 @@ _KINDS = {
     "pretrained": "hybridmt.systems.pretrained:PretrainedSystem",
     "combined": "hybridmt.systems.combined:CombinedSystem",
 }
+_RETRIES = 2
 
 
 def load_system(
@@ -28,6 +29,25 @@ def load_system(
     encoding: str = "utf-8",
 ) -> System:
     path = Path(folder).expanduser()
+    # A build may put a new system in this one's place meanwhile, which would mix the files of both.
+    for _ in range(_RETRIES):
+        before = _identity(path)
+        try:
+            system = _open(path, threads, glossary, encoding)
+        except (UserError, FileNotFoundError):
+            if _identity(path) == before:
+                raise
+        else:
+            if _identity(path) == before:
+                return system
+    return _open(path, threads, glossary, encoding)
+
+
+def _identity(folder: Path) -> int | None:
+    return folder.stat().st_ino if folder.exists() else None
+
+
+def _open(path: Path, threads: int | None, glossary: GlossarySource | None, encoding: str) -> System:
     manifest = read_manifest(path)
     if manifest.kind == "export":
         raise UserError(

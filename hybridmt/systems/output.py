@@ -11,6 +11,7 @@ from hybridmt.core.manifest import MANIFEST, read_manifest
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import check_writable, replacing_folder
 from hybridmt.runtime.progress import log
+from hybridmt.runtime.stand_ins import clear_leftovers
 from hybridmt.systems.glossaries import store_glossary
 
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -18,6 +19,7 @@ _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 def check_output_folder(folder: Path) -> None:
     """Refuse a folder unless it is new, empty, or holds nothing but an earlier system."""
+    clear_leftovers(folder.resolve())
     if not folder.exists():
         return check_writable(folder)
     if not folder.is_dir():
@@ -63,13 +65,18 @@ def _earlier_manifest(folder: Path) -> dict[str, Any]:
         return {}
 
 
+def _terms(fields: dict[str, Any]) -> list[tuple[str, str]]:
+    glossary = fields.get("glossary")
+    terms = glossary.items() if isinstance(glossary, dict) else ()
+    return [(source, target) for source, target in terms if isinstance(target, str)]
+
+
 def _keep_glossary(earlier_folder: Path, folder: Path) -> None:
     """Stored terms are the user's work, not the build's, but for those that came from a system's parents."""
     earlier = _earlier_manifest(earlier_folder)
     parents = [_earlier_manifest(path.parent) for path in earlier_folder.glob(f"parent*/{MANIFEST}")]
-    inherited = {term for parent in parents for term in parent.get("glossary", {}).items()}
-    own = (earlier.get("glossary") or {}).items()
-    if terms := dict(term for term in own if term not in inherited):
+    inherited = {term for parent in parents for term in _terms(parent)}
+    if terms := dict(term for term in _terms(earlier) if term not in inherited):
         manifest = read_manifest(folder)
         if (earlier.get("source"), earlier.get("target")) == (manifest.source, manifest.target):
             store_glossary(folder, terms, add=True)

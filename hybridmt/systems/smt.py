@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hybridmt.core.arrays import load_array, load_struct
+from hybridmt.core.arrays import load_struct
+from hybridmt.core.checks import load_word_list
 from hybridmt.core.manifest import MANIFEST, Manifest
 from hybridmt.lm.automaton import LanguageModel
 from hybridmt.lm.neural.model import NeuralModel
@@ -16,6 +17,7 @@ from hybridmt.smt.pair_scores import score_pairs
 from hybridmt.smt.phrases.table import PhraseTable
 from hybridmt.systems.explaining import Explanation, explain
 from hybridmt.systems.phrase_based import PhraseBasedSystem
+from hybridmt.systems.smt_checks import Words, check_arrays
 from hybridmt.text.vocabulary import Vocabulary
 
 # The components' names, which are their subfolders, and their kinds.
@@ -29,16 +31,10 @@ class SmtSystem(PhraseBasedSystem):
 
     def __init__(self, folder: Path, manifest: Manifest, threads: int) -> None:
         super().__init__(folder, manifest, threads)
-        source, target = (
-            Vocabulary.from_array(load_array(folder / VOCABULARY / f)) for f in VOCABULARY_FILES
-        )
+        source, target = checked_vocabularies(folder, manifest)
         kinds = {name: component.kind for name, component in manifest.components.items()}
-        if any(Path(name).name != name or name == ".." for name in kinds):
-            raise UserError(
-                f"{folder / MANIFEST} names a component outside its folder. Build the system again."
-            )
         ngram = {name: load_struct(folder / name, LanguageModel) for name in kinds if kinds[name] == NGRAM_LM}
-        neural = {name: _load_neural(folder / name) for name in kinds if kinds[name] == NEURAL_LM}
+        neural = {name: load_struct(folder / name, NeuralModel) for name in kinds if kinds[name] == NEURAL_LM}
         if not ngram and not neural:
             raise UserError(f"{folder / MANIFEST} names no language model. Build the system again.")
         model = PhraseModel(source, target, load_struct(folder / PHRASES, PhraseTable), ngram, neural)
@@ -57,8 +53,10 @@ class SmtSystem(PhraseBasedSystem):
         return score_pairs(self.engine.model, sources, targets, self.threads)
 
 
-def _load_neural(folder: Path) -> NeuralModel:
-    model = load_struct(folder, NeuralModel)
-    if not model.is_sound():
-        raise UserError(f"The arrays in {folder} do not fit each other. Copy or build the system again.")
-    return model
+def checked_vocabularies(folder: Path, manifest: Manifest) -> tuple[Vocabulary, Vocabulary]:
+    """The system's words, once all its arrays are known to fit them and each other."""
+    source, target = (
+        Vocabulary.from_array(load_word_list(folder / VOCABULARY / f)) for f in VOCABULARY_FILES
+    )
+    check_arrays(folder, manifest, Words(len(source), len(target)))
+    return source, target

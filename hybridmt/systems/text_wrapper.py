@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hybridmt.core.arrays import load_array, save_array
+from hybridmt.core.arrays import save_array
+from hybridmt.core.checks import load_word_list
 from hybridmt.core.protocols import ForcedSpan, Source
 from hybridmt.text.casing import Truecaser, detruecase
 from hybridmt.text.detokenizer import STRAIGHT_QUOTES
@@ -82,7 +83,7 @@ class TextWrapper:
 
     @classmethod
     def load(cls, folder: Path, pair: Pair, settings: Mapping[str, Any]) -> TextWrapper:
-        source, target = (Truecaser.from_array(load_array(folder / name)) for name in _CASING_FILES)
+        source, target = (Truecaser.from_array(load_word_list(folder / name)) for name in _CASING_FILES)
         return cls(
             pair,
             source,

@@ -171,7 +171,7 @@ def test_no_file_from_outside_a_system_is_copied(tmp_path, name):
         except OSError:
             pytest.skip("This user may not make links.")
     edit(parent, lambda manifest: manifest["files"].update({name: len("secret")}))
-    with pytest.raises(UserError, match="leads out of its system"):
+    with pytest.raises(UserError, match=r"leads out of its system|outside its folder"):
         combine_systems([parent, SMT], corpus(tmp_path / "dev", TEST, slice(1)), out=tmp_path / "out")
 
 
@@ -225,8 +225,8 @@ def test_mistakes_are_refused_before_any_work(built, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m: m["components"].update({"../smt": m["components"]["parent1"]}), "not a subfolder"),
-        (lambda m: m["components"].update({".": m["components"]["parent1"]}), "not a subfolder"),
+        (lambda m: m["components"].update({"../smt": m["components"]["parent1"]}), "outside its folder"),
+        (lambda m: m["components"].update({".": m["components"]["parent1"]}), "outside its folder"),
         (lambda m: m["search"].update(shortlist=0), "shortlist"),
         (lambda m: m["search"].update(only="other"), "no parent"),
         (lambda m: m["weights"].pop("length"), "weights do not fit"),

@@ -161,7 +161,7 @@ def test_a_system_cannot_steer_the_decoder(folder, change, named):
 def test_a_link_out_of_the_folder_is_refused(folder, tmp_path):
     (folder / "lm/model").rename(tmp_path / "elsewhere")
     (folder / "lm/model").symlink_to(tmp_path / "elsewhere")
-    with pytest.raises(UserError, match="leads to files elsewhere"):
+    with pytest.raises(UserError, match="leads out of its system"):
         hybridmt.load(folder)
 
 

@@ -158,7 +158,7 @@ def test_every_truncated_file_is_refused_by_name(copy):
         ({"kind": "future"}, "Upgrade hybridmt"),
         ({"weights": {"lm": [1]}}, "weights do not fit"),
         ({"search": {"pop_limit": 0}}, "pop_limit"),
-        ({"components": {}}, "no language model"),
+        ({"components": {}}, "'components' was edited"),
         ({"source": None}, "damaged"),
     ],
 )
