@@ -1,20 +1,42 @@
 """The native engine: a phrase-based model and its decoder, behind the interface that tuning uses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from hybridmt.core.nbest import NBestLists
 from hybridmt.core.protocols import Source, Weights
-from hybridmt.runtime.parallel import shard_ranges, thread_map
+from hybridmt.lm.neural.model import NeuralModel
+from hybridmt.runtime.parallel import shard_ranges
+from hybridmt.runtime.shards import shard_map
+from hybridmt.smt.decoder.cube_pruning import Limits
 from hybridmt.smt.decoder.decode import Decoded, decode
-from hybridmt.smt.decoder.options import Options, collect_options, rank_options
+from hybridmt.smt.decoder.options import Options, RankedOptions, collect_options, rank_options
 from hybridmt.smt.decoder.placing import SHORTLIST_FACTOR, place_options
 from hybridmt.smt.decoder.settings import SearchSettings
-from hybridmt.smt.model import PhraseModel
+from hybridmt.smt.features.scorer import Scorer
+from hybridmt.smt.model import UNKNOWN_WORDS, PhraseModel
+from hybridmt.smt.phrases.table import PhraseTable
 from hybridmt.text.ragged import Ragged, offsets_of
 
 _SHARD_SENTENCES = 24
+
+
+class _Search(NamedTuple):
+    """What all shards of a batch share."""
+
+    table: PhraseTable
+    neural_models: tuple[NeuralModel, ...]
+    options: Options
+    ranked: RankedOptions
+    scorer: Scorer
+    weights: np.ndarray
+    option_limit: int
+    limits: Limits
+    size: int
 
 
 class NativeEngine:
@@ -30,20 +52,24 @@ class NativeEngine:
         options, vector = self._options(sources), layout.flatten(weights)
         first_limit = settings.option_limit * (SHORTLIST_FACTOR if model.neural_models else 1)
         first_ranking = rank_options(options, model.table.reordering, vector, first_limit)
-        pop_limit = max(1, round(settings.pop_limit * effort))
-
-        def work(sentences: range) -> tuple[Decoded, Ragged, Ragged]:
-            own, (ranked, scorer) = options, first_ranking
-            if model.neural_models:
-                own, sentences = place_options(model, options, ranked, sentences), range(len(sentences))
-                ranked, scorer = rank_options(own, model.table.reordering, vector, settings.option_limit)
-            decoded = decode(own, ranked, scorer, sentences, size, pop_limit, settings.distortion_limit)
-            return decoded, *_spell(own, decoded)
-
-        shards = shard_ranges(len(sources), _SHARD_SENTENCES)
-        parts, words, derivations = zip(
-            *thread_map(work, shards, min(self.threads, len(shards))), strict=True
+        limits = Limits(
+            max(1, round(settings.pop_limit * effort)),
+            settings.distortion_limit,
+            score_unit=float(np.abs(vector[~layout.columns(UNKNOWN_WORDS)]).sum()) or 1.0,
         )
+        search = _Search(
+            model.table,
+            tuple(model.neural_models.values()),
+            replace(options, spellings=[]),
+            *first_ranking,
+            vector,
+            settings.option_limit,
+            limits,
+            size,
+        )
+        shards = shard_ranges(len(sources), _SHARD_SENTENCES)
+        work = partial(_decode_shard, search)
+        parts, words, derivations = zip(*shard_map(work, shards, min(self.threads, len(shards))), strict=True)
         return NBestLists(
             offsets=offsets_of(np.concatenate([part.list_sizes for part in parts])),
             words=Ragged.concatenate(words),
@@ -61,6 +87,16 @@ class NativeEngine:
         if recent is None or recent[0] != batch:
             recent = self._recent = batch, collect_options(self.model, batch, self.settings.candidate_limit)
         return recent[1]
+
+
+def _decode_shard(search: _Search, sentences: range) -> tuple[Decoded, Ragged, Ragged]:
+    options, ranked, scorer = search.options, search.ranked, search.scorer
+    if search.neural_models:
+        options = place_options(search.table, search.neural_models, options, ranked, sentences)
+        ranked, scorer = rank_options(options, search.table.reordering, search.weights, search.option_limit)
+        sentences = range(len(sentences))
+    decoded = decode(options, ranked, scorer, sentences, search.size, search.limits)
+    return decoded, *_spell(options, decoded)
 
 
 def _spell(options: Options, decoded: Decoded) -> tuple[Ragged, Ragged]:

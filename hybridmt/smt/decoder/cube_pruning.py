@@ -1,7 +1,8 @@
-"""Stack decoding with cube pruning (Huang and Chiang 2007).
+"""Stack decoding with cube pruning (Huang and Chiang 2007), asking the language models lazily.
 
-A cube pairs a group of hypotheses, best first, with the options of one source span, best first. Each stack
-is filled by popping the best cell of all its cubes, and offering that cell's two neighbours in turn.
+A cube pairs a group of hypotheses, best first, with the options of one source span, best first. A cell waits
+on the agenda with a guess at its score, which costs no language model query. When its turn comes, it is
+scored and offers its neighbours; it enters the stack once its true score is the best that is left.
 """
 
 from typing import NamedTuple
@@ -9,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridmt.corpora.ngrams import MISSING
-from hybridmt.runtime.hashing import add_new, clear, mix
 from hybridmt.runtime.kernels import inlined, inner, int64
+from hybridmt.smt.decoder.agenda import BUCKETS, Agenda, bucket_at, clear_agenda, new_agenda, put, take
 from hybridmt.smt.decoder.future_cost import fill_span_estimates, future_score
 from hybridmt.smt.decoder.graph import EMPTY_HYPOTHESIS, NONE, SAME_GROUP, Graph, close_stack
-from hybridmt.smt.decoder.heap import drop_top, entry, index_of, push
 from hybridmt.smt.features.coverage import cover, distortion, overlaps
 from hybridmt.smt.features.language_model import new_caches
 from hybridmt.smt.features.scorer import (
@@ -24,6 +24,7 @@ from hybridmt.smt.features.scorer import (
     Extension,
     Scorer,
     extend,
+    order_score,
     write_first_state,
 )
 from hybridmt.text.ragged import Ragged
@@ -31,16 +32,28 @@ from hybridmt.text.ragged import Ragged
 _CUBE = np.dtype(
     [
         ("future", "<f8"),
+        ("guess", "<f8"),  # at its corner
         ("start", "<i4"),
         ("end", "<i4"),
         ("gap", "<i4"),
         ("window", "<i4"),
+        ("first_rank", "<i4"),
         ("rank_end", "<i4"),
     ],
     align=True,
 )
 # `rank` is an index into the ranked options. The first cells of a stack are its cubes' corners.
-_CELL = np.dtype([("cube", "<i4"), ("hypothesis", "<i4"), ("rank", "<i4")], align=True)
+_CELL = np.dtype([("cube", "<i4"), ("hypothesis", "<i4"), ("rank", "<i4"), ("has_offered", "?")], align=True)
+
+_BUCKETS_PER_UNIT = 128  # a unit of score is the sum of the weights' sizes
+_HEAD_START = 12  # buckets that a guess has over a true score, since context may well improve on it
+_CELLS_PER_POP = 20  # room for neighbours; about four are offered
+
+
+class Limits(NamedTuple):
+    pop_limit: int
+    distortion_limit: int
+    score_unit: float
 
 
 class Beam(NamedTuple):
@@ -48,26 +61,28 @@ class Beam(NamedTuple):
 
     pop_limit: int
     distortion_limit: int
+    buckets_per_score: float
     span_estimates: np.ndarray
     cubes: np.ndarray
     cells: np.ndarray
-    heap: np.ndarray
-    offered: np.ndarray
+    agenda: Agenda
     lm_caches: np.ndarray
 
 
-def new_beam(length: int, width: int, pop_limit: int, distortion_limit: int, language_models: int) -> Beam:
+def new_beam(length: int, width: int, limits: Limits, language_models: int) -> Beam:
     """For sentences of up to `length` words and phrases of up to `width`."""
+    pop_limit, distortion_limit, score_unit = limits
     # A group can take any phrase from its gap, or one that lies within the distortion limit of the gap.
     cubes = pop_limit * (width + distortion_limit**2 // 2)
+    cells = cubes + _CELLS_PER_POP * pop_limit
     return Beam(
         pop_limit,
         distortion_limit,
+        _BUCKETS_PER_UNIT / score_unit,
         np.empty((length + 1, length + 1), dtype=np.float32),
         np.empty(cubes, dtype=_CUBE),
-        np.empty(cubes + 2 * pop_limit, dtype=_CELL),
-        np.empty(cubes + 2 * pop_limit, dtype=np.int64),
-        np.empty(6 * pop_limit, dtype=np.int64),
+        np.empty(cells, dtype=_CELL),
+        new_agenda(cells),
         new_caches(language_models),
     )
 
@@ -81,22 +96,20 @@ def search(scorer: Scorer, phrase_at: np.ndarray, ranked: Ragged, beam: Beam, gr
     first, last = 0, 1
     for stack in range(len(phrase_at) + 1):
         if stack:
-            cubes = _open_cubes(scorer, phrase_at, ranked, beam, graph, stack, last)
-            first, last = (
-                last,
-                _fill_stack(scorer, ranked.values, beam, graph, cubes, last, stack == len(phrase_at)),
-            )
+            cubes, top = _open_cubes(scorer, phrase_at, ranked, beam, graph, stack)
+            is_last = stack == len(phrase_at)
+            first, last = last, _fill_stack(scorer, ranked.values, beam, graph, cubes, top, last, is_last)
         close_stack(graph, stack, first, last)
     return graph.groups[graph.group_offsets[len(phrase_at)]]
 
 
 @inlined
 def _open_cubes(
-    scorer: Scorer, phrase_at: np.ndarray, ranked: Ragged, beam: Beam, graph: Graph, stack: int, free: int
-) -> int:
-    """Queue the corner of every cube that leads into this stack, and return how many there are."""
+    scorer: Scorer, phrase_at: np.ndarray, ranked: Ragged, beam: Beam, graph: Graph, stack: int
+) -> tuple[int, float]:
+    """Write each cube that leads into this stack, and its corner. Return how many, and the best guess."""
     length, width = phrase_at.shape
-    count, limit = 0, beam.distortion_limit
+    count, top, limit = 0, -np.inf, beam.distortion_limit
     for words in range(1, min(width, stack) + 1):
         for group in range(graph.group_offsets[stack - words], graph.group_offsets[stack - words + 1]):
             best = graph.groups[group]
@@ -109,44 +122,92 @@ def _open_cubes(
                 if phrase == MISSING or overlaps(gap, window, start, end):
                     continue
                 next_gap, next_window = cover(gap, window, start, end)
-                cube, cell, rank = beam.cubes[count], beam.cells[count], ranked.offsets[phrase]
+                cube, rank = beam.cubes[count], ranked.offsets[phrase]
                 cube["start"], cube["end"], cube["gap"], cube["window"] = start, end, next_gap, next_window
-                cube["rank_end"] = ranked.offsets[phrase + 1]
+                cube["first_rank"], cube["rank_end"] = rank, ranked.offsets[phrase + 1]
                 cube["future"] = future_score(beam.span_estimates, next_gap, next_window, length)
                 if next_gap < length:  # reaching the gap will take at least this much distortion
                     cube["future"] += scorer.weights[DISTORTION] * distortion(end, next_gap)
-                cell["cube"], cell["hypothesis"], cell["rank"] = count, best, rank
-                priority = _score_cell(scorer, ranked.values, beam, graph, count, free, stack == length)
-                count = push(beam.heap, count, entry(priority, count))
-    return count
+                cube["guess"] = _new_cell(scorer, ranked.values, beam, graph, count, count, best, rank)
+                count, top = count + 1, max(top, cube["guess"])
+    return count, top
 
 
 @inlined
 def _fill_stack(
-    scorer: Scorer, ranked: np.ndarray, beam: Beam, graph: Graph, cubes: int, free: int, is_last: bool
+    scorer: Scorer,
+    ranked: np.ndarray,
+    beam: Beam,
+    graph: Graph,
+    cubes: int,
+    top: float,
+    free: int,
+    is_last: bool,
 ) -> int:
     """Pop cells into hypotheses from `free` on, and return where they end."""
-    clear(beam.offered)
-    limit = free + beam.pop_limit
-    cells = queued = cubes
-    while queued and free < limit:
-        number = index_of(beam.heap[0])
-        queued = drop_top(beam.heap, queued)
+    agenda, scale = beam.agenda, beam.buckets_per_score
+    clear_agenda(agenda)
+    for corner in range(cubes):
+        put(agenda, bucket_at((top - beam.cubes[corner]["guess"]) * scale, 0), corner)
+    limit, cells, bucket = free + beam.pop_limit, cubes, 0
+    while free < limit and bucket < BUCKETS:
+        number = take(agenda, bucket)
+        if number == NONE:
+            bucket += 1
+            continue
         cell = beam.cells[number]
-        _score_cell(scorer, ranked, beam, graph, number, free, is_last)
-        free += 1
-        for direction in range(2):
-            hypothesis = graph.worse[cell["hypothesis"], SAME_GROUP] if direction else cell["hypothesis"]
-            rank = cell["rank"] + 1 - direction
-            if hypothesis == NONE or rank == beam.cubes[cell["cube"]]["rank_end"]:
-                continue
-            if add_new(beam.offered, mix(mix(0, int64(cell["cube"]) << 32 | hypothesis), rank)):
-                neighbour = beam.cells[cells]
-                neighbour["cube"], neighbour["hypothesis"], neighbour["rank"] = cell["cube"], hypothesis, rank
-                priority = _score_cell(scorer, ranked, beam, graph, cells, free, is_last)
-                queued = push(beam.heap, queued, entry(priority, cells))
-                cells += 1
+        score = _score_cell(scorer, ranked, beam, graph, number, free, is_last)
+        due = bucket_at((top - score) * scale + _HEAD_START, bucket)
+        if due == bucket:
+            free += 1
+        else:
+            put(agenda, due, number)
+        if not cell["has_offered"] and cells + 2 <= len(beam.cells):
+            cell["has_offered"] = True
+            cells = _offer_neighbours(scorer, ranked, beam, graph, number, cells, top, bucket)
     return free
+
+
+@inlined
+def _offer_neighbours(
+    scorer: Scorer,
+    ranked: np.ndarray,
+    beam: Beam,
+    graph: Graph,
+    number: int,
+    cells: int,
+    top: float,
+    bucket: int,
+) -> int:
+    """Queue the next option; and from a first option, the next hypothesis. So no cell is offered twice."""
+    cell = beam.cells[number]
+    cube = beam.cubes[cell["cube"]]
+    for direction in range(1 + (cell["rank"] == cube["first_rank"])):
+        hypothesis = graph.worse[cell["hypothesis"], SAME_GROUP] if direction else cell["hypothesis"]
+        rank = cell["rank"] + 1 - direction
+        if hypothesis != NONE and rank < cube["rank_end"]:
+            guess = _new_cell(scorer, ranked, beam, graph, cells, cell["cube"], hypothesis, rank)
+            put(beam.agenda, bucket_at((top - guess) * beam.buckets_per_score, bucket), cells)
+            cells += 1
+    return cells
+
+
+@inlined
+def _new_cell(
+    scorer: Scorer,
+    ranked: np.ndarray,
+    beam: Beam,
+    graph: Graph,
+    number: int,
+    cube_number: int,
+    hypothesis: int,
+    rank: int,
+) -> float:
+    """Write a cell, and guess its score with the future's, without asking the language models."""
+    cell, cube, option = beam.cells[number], beam.cubes[cube_number], ranked[rank]
+    cell["cube"], cell["hypothesis"], cell["rank"], cell["has_offered"] = cube_number, hypothesis, rank, False
+    order = order_score(scorer, graph.states[hypothesis], cube["start"], cube["end"], option)
+    return graph.hypotheses[hypothesis]["score"] + scorer.options[option]["estimate"] + order + cube["future"]
 
 
 @inlined

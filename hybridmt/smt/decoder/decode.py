@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridmt.runtime.kernels import inlined, kernel
-from hybridmt.smt.decoder.cube_pruning import Beam, new_beam, search
+from hybridmt.smt.decoder.cube_pruning import Beam, Limits, new_beam, search
 from hybridmt.smt.decoder.graph import NONE, Graph, new_graph
 from hybridmt.smt.decoder.nbest import Paths, find_paths, new_paths
 from hybridmt.smt.decoder.options import Options, RankedOptions
@@ -29,13 +29,12 @@ def decode(
     scorer: Scorer,
     sentences: range,
     size: int,
-    pop_limit: int,
-    distortion_limit: int,
+    limits: Limits,
 ) -> Decoded:
     """Up to `size` distinct translations of each of these sentences of the batch."""
     lengths = np.diff(ranked.sentence_offsets[sentences.start : sentences.stop + 1])
     longest, models, most = int(lengths.max()), options.lm_estimates.shape[1], len(sentences) * size
-    beam = new_beam(longest, options.phrase_at.shape[1], pop_limit, distortion_limit, models)
+    beam = new_beam(longest, options.phrase_at.shape[1], limits, models)
     out = Decoded(
         np.zeros(len(sentences), dtype=np.int64),
         np.zeros(most),
@@ -43,7 +42,7 @@ def decode(
         np.zeros(most, dtype=np.int64),
         np.empty((lengths.sum() * size, 3), dtype=np.int32),
     )
-    graph, paths = new_graph(longest, pop_limit, state_width(scorer), models), new_paths(longest, size)
+    graph, paths = new_graph(longest, limits.pop_limit, state_width(scorer), models), new_paths(longest, size)
     _decode(scorer, ranked, options.words, options.features, sentences.start, beam, graph, paths, out)
     found = out.list_sizes.sum()
     phrases = out.phrases[: out.phrase_counts.sum()].copy()

@@ -4,21 +4,29 @@ The cheap features first cut each source phrase's options down. Every span then 
 that are left, which the neural models rate where they stand, for the final ranking and the future costs.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hybridmt.corpora.ngrams import MISSING
 from hybridmt.lm.neural.examples import affiliations
+from hybridmt.lm.neural.model import NeuralModel
 from hybridmt.smt.decoder.options import Options, RankedOptions
 from hybridmt.smt.features.language_model import LanguageModelFeature
 from hybridmt.smt.features.neural_model import score_in_place
-from hybridmt.smt.model import PhraseModel
 from hybridmt.smt.phrases.table import PhraseTable
 from hybridmt.text.ragged import Ragged, offsets_of
 
 SHORTLIST_FACTOR = 2  # the neural models rate this many times as many options as are searched
 
 
-def place_options(model: PhraseModel, options: Options, ranked: RankedOptions, sentences: range) -> Options:
+def place_options(
+    table: PhraseTable,
+    models: Sequence[NeuralModel],
+    options: Options,
+    ranked: RankedOptions,
+    sentences: range,
+) -> Options:
     """The ranked options of these sentences, as a batch of their own in which no two spans share any."""
     source = options.source.span(sentences)
     first_token = options.source.offsets[sentences.start]
@@ -30,10 +38,10 @@ def place_options(model: PhraseModel, options: Options, ranked: RankedOptions, s
     words, pairs = options.words.take(chosen), options.pairs[chosen]
 
     sentence_of = np.searchsorted(source.offsets, starts, side="right") - 1
-    positions = affiliations(_links(model.table, pairs), widths + 1, words.offsets)
+    positions = affiliations(_links(table, pairs), widths + 1, words.offsets)
     positions += np.repeat(starts - source.offsets[sentence_of], words.lengths())
     features, estimates = [], options.lm_estimates[chosen]
-    for column, neural in enumerate(model.neural_models.values(), start=len(options.language_models)):
+    for column, neural in enumerate(models, start=len(options.language_models)):
         feature, estimates[:, column] = score_in_place(neural, source, sentence_of, words, positions)
         features.append(feature)
     return Options(
