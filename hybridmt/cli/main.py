@@ -8,9 +8,11 @@ import sys
 import click
 
 from hybridmt.cli.align import align
+from hybridmt.cli.cache import cache
 from hybridmt.cli.combine import combine
 from hybridmt.cli.compare import compare
 from hybridmt.cli.coverage import coverage
+from hybridmt.cli.doctor import doctor
 from hybridmt.cli.evaluate import evaluate, suites
 from hybridmt.cli.filter import filter_command
 from hybridmt.cli.glossary import glossary
@@ -71,9 +73,11 @@ smt.add_command(import_command)
 smt.add_command(export_command)
 for command in (
     align,
+    cache,
     combine,
     compare,
     coverage,
+    doctor,
     evaluate,
     filter_command,
     glossary,

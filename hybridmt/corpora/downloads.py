@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from hybridmt.runtime.claims import claim
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import user_cache
 from hybridmt.runtime.progress import log
@@ -20,6 +21,7 @@ def fetch(url: str, sha256: str) -> Path:
     import requests
 
     path = download_folder() / sha256.rpartition(":")[2][:16] / urlsplit(url).path.rpartition("/")[2]
+    claim(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     by_hand = f"fetch it yourself and save it as {path}"
 

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from hybridmt.corpora.downloads import download_folder, fetch
 from hybridmt.data import sample_folder
+from hybridmt.runtime.claims import claim
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import replacing_folder
 from hybridmt.text.languages import Pair
@@ -52,7 +53,7 @@ def _wmt_files(name: str, pair: Pair) -> list[Path]:
     if str(pair) not in dataset.langpairs:
         raise UserError(f"{name} has no {pair} set. It has {', '.join(sorted(dataset.langpairs))}.")
     folder = download_folder() / f"{dataset.name.replace('/', '_')}.{pair}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    claim(folder)
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
             _unpack(dataset, pair, folder)

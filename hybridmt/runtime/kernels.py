@@ -17,6 +17,7 @@ import numpy as np
 from filelock import FileLock
 from numba.extending import register_jitable
 
+from hybridmt.runtime.claims import claim
 from hybridmt.runtime.clock import work_clock
 from hybridmt.runtime.files import user_cache
 from hybridmt.runtime.progress import log
@@ -29,6 +30,7 @@ int64 = cast(Callable[[Any], int], np.int64)
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _numba_config: Any = numba.config  # its attributes are made at run time
+_NUMBA = f"numba-{numba.__version__}"
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from (hybridmt[\w.]*) import", re.MULTILINE)
 
@@ -38,8 +40,24 @@ def _source_digest(module: str) -> str:
     """A digest of the module and all that it imports from us: numba misses edits to callees elsewhere."""
     path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
     source = path.read_text(encoding="utf-8") if path.exists() else ""
-    imported = [_source_digest(name) for name in _OWN_IMPORT.findall(source)]
+    # What this module imports is never compiled.
+    imported = [_source_digest(name) for name in _OWN_IMPORT.findall(source) if module != __name__]
     return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:16]
+
+
+def is_current(folder: Path) -> bool:
+    """Whether this installation could load the kernels in a folder of the cache."""
+    return folder.parent.name.removesuffix("-checked") == _NUMBA and folder.name in _current_digests()
+
+
+@functools.cache
+def _current_digests() -> set[str]:
+    paths = (_SOURCE_ROOT / "hybridmt").rglob("*.py")
+    with_kernels = (path for path in paths if f"from {__name__} import" in path.read_text(encoding="utf-8"))
+    return {
+        _source_digest(".".join(path.relative_to(_SOURCE_ROOT).with_suffix("").parts))
+        for path in with_kernels
+    }
 
 
 @functools.cache
@@ -49,7 +67,7 @@ def _announce_compilation() -> None:
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, keep the result on disk, and release the GIL while it runs."""
-    variant = f"numba-{numba.__version__}" + ("-checked" if _numba_config.BOUNDSCHECK else "")
+    variant = _NUMBA + ("-checked" if _numba_config.BOUNDSCHECK else "")
     folder = user_cache() / "kernels" / variant / _source_digest(function.__module__)
     # numba reads this setting as it decorates; other users of numba in the process keep theirs.
     others_folder, _numba_config.CACHE_DIR = _numba_config.CACHE_DIR, str(folder)
@@ -63,6 +81,7 @@ def kernel(function: Function) -> Function:
     index_files = f"*/*.{function.__qualname__}-*.nbi"
 
     def compile_alone(signature: Any) -> Any:
+        claim(folder)
         # numba does not lock its cache index.
         with work_clock.paused(), FileLock(folder / f"{function.__name__}.lock"):
             if not any(folder.glob(index_files)):

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from hybridmt.runtime.disk import explaining_full_disk
 from hybridmt.runtime.files import step_cache_folder
+from hybridmt.runtime.leftovers import PARTIAL, clear_partials, lock_of
 
 
 @contextmanager
@@ -20,8 +21,9 @@ def scratch_folder() -> Iterator[Path]:
     """
     cache = step_cache_folder().resolve()
     cache.mkdir(parents=True, exist_ok=True)
-    name = f"scratch-{secrets.token_hex(16)}"
-    folder, lock = cache / f"{name}.partial", cache / f"{name}.lock"
+    clear_partials(cache)
+    folder = cache / f"scratch-{secrets.token_hex(16)}{PARTIAL}"
+    lock = lock_of(folder)
     try:
         with FileLock(lock):
             folder.mkdir()

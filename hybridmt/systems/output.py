@@ -12,6 +12,7 @@ from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import check_writable, replacing_folder
 from hybridmt.runtime.progress import log
 from hybridmt.runtime.stand_ins import clear_leftovers
+from hybridmt.runtime.steps import stop_if_rehearsing
 from hybridmt.systems.glossaries import store_glossary
 
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -50,6 +51,7 @@ def check_output_folder(folder: Path) -> None:
 @contextmanager
 def new_system_folder(folder: Path) -> Iterator[Path]:
     """Yield an empty folder to fill. It replaces an earlier system at `folder` only once it is whole."""
+    stop_if_rehearsing()
     with replacing_folder(folder) as partial:
         yield partial
         check_output_folder(folder)
