@@ -78,18 +78,6 @@ class Trie(NamedTuple):
     def from_levels(cls, keys: list[np.ndarray]) -> Trie:
         return cls(np.concatenate([np.array([-1], dtype=np.int64), *keys]))
 
-    @classmethod
-    def from_rows(cls, rows: Ragged) -> tuple[Trie, np.ndarray]:
-        """The trie of rows that are not empty, and each row's node."""
-        reach = np.zeros(len(rows.values), dtype=np.int32)
-        reach[rows.offsets[:-1]] = rows.lengths()
-        deepest = np.empty_like(reach)
-        keys = []
-        for level in ngram_levels(rows.values, reach):
-            deepest[level.starts] = level.nodes
-            keys.append(level.keys)
-        return cls.from_levels(keys), deepest[rows.offsets[:-1]]
-
     def children(self, nodes: np.ndarray, words: np.ndarray) -> np.ndarray:
         """The node that each word leads to, or MISSING. From MISSING, every word leads to MISSING."""
         return find_sorted(self.keys, pack(nodes, words))

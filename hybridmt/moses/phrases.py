@@ -11,7 +11,8 @@ from hybridmt.moses.workplace import Workplace
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import writing_bytes
 from hybridmt.runtime.parallel import shard_ranges
-from hybridmt.smt.phrases.lexicon import NULL, estimate_lexicon, linked_tokens
+from hybridmt.smt.phrases.lexicon import NULL, LinkCounts
+from hybridmt.smt.phrases.shards import shards_of
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import Vocabulary
 
@@ -97,7 +98,7 @@ def _write_lexicons(
     folder: Path, sides: tuple[Ragged, Ragged], words: list[list[str]], links: Ragged
 ) -> None:
     """A line is a word, the word that it is conditioned on, and its probability."""
-    lexicon, _ = estimate_lexicon(sides[0].values, sides[1].values, *linked_tokens(links, *sides))
+    lexicon = LinkCounts(shards_of(*sides, links)).lexicon()
     source, target = (
         ["NULL" if word == NULL else spellings[word] for word in ids.tolist()]
         for ids, spellings in zip(unpack(lexicon.keys), words, strict=True)

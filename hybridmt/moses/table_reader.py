@@ -10,11 +10,12 @@ import numpy as np
 
 from hybridmt.align.links import parse_links, unpack_link
 from hybridmt.corpora.byte_lines import byte_line_blocks
-from hybridmt.corpora.ngrams import MISSING, Trie, find_sorted, pack
+from hybridmt.corpora.ngrams import MISSING, find_sorted, pack
 from hybridmt.moses.escaping import unescape
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.progress import progress
 from hybridmt.smt.phrases.table import LOG_FLOOR, NO_REORDERING, ORIENTATIONS, PhrasePairs, PhraseTable
+from hybridmt.smt.phrases.tries import number_rows
 from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.vocabulary import Vocabulary
 
@@ -45,8 +46,8 @@ def read_tables(
     parser = _Parser(source_vocabulary, target_vocabulary, spell, width)
     source_parts, target_parts, *parts = zip(*_blocks(phrase_path, parser.phrase_pairs), strict=True)
     source_words = Ragged.concatenate(source_parts)
-    source_trie, sources = Trie.from_rows(source_words)
-    target_trie, targets = Trie.from_rows(Ragged.concatenate(target_parts))
+    source_trie, _, sources = number_rows(source_words)
+    target_trie, _, targets = number_rows(Ragged.concatenate(target_parts))
     scores, counts, links = map(np.concatenate, parts)
 
     reordering_rows = np.full(len(sources), NO_REORDERING, dtype=np.int32)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from hybridmt.core.arrays import digest_arrays, save_struct
+from hybridmt.core.arrays import digest_arrays
 from hybridmt.recipes.prepare import PreparedData
 from hybridmt.runtime.steps import Step, StepCache
+from hybridmt.smt.phrases.settings import TableSettings
 from hybridmt.smt.phrases.training import train_phrase_table
 from hybridmt.systems.smt import LEXICON, PHRASES
 from hybridmt.text.ragged import Ragged
@@ -14,9 +15,8 @@ def phrases_step(cache: StepCache, data: PreparedData, links: Ragged, max_length
     """Leaves the subfolders PHRASES and LEXICON."""
 
     def work(folder: Path) -> None:
-        table, lexicon = train_phrase_table(data.source, data.target, links, max_length, threads)
-        save_struct(folder / PHRASES, table)
-        save_struct(folder / LEXICON, lexicon)
+        folders = folder / PHRASES, folder / LEXICON
+        train_phrase_table(data.source, data.target, links, *folders, TableSettings(max_length), threads)
 
     inputs = {"data": digest_arrays(data.source, data.target, links), "max_length": max_length}
-    return cache.run("phrases", 1, inputs, work)
+    return cache.run("phrases", 2, inputs, work)

@@ -20,9 +20,9 @@ from hybridmt.moses.table_writer import write_tables
 from hybridmt.moses.workplace import Workplace
 from hybridmt.runtime.errors import UserError
 from hybridmt.smt.decoder.settings import SearchSettings
-from hybridmt.smt.phrases.training import train_phrase_table
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import Vocabulary
+from tests.phrase_tables import phrase_table
 from tests.references import MOSES, encode, needs_moses, sample_tokens, write_lines
 
 MARKUP = ["|", "|||", "[", "]", "<b>", "&amp;", "<s>", "<unk>", "$", "({", "#"]
@@ -107,7 +107,7 @@ def test_the_tables_are_the_native_engines(places, tmp_path):
     place = places("tables", phrases.PROGRAMS)
     count = phrases.train_tables(place, sides, vocabularies, links, 4)
     names = phrases.PHRASE_TABLE, phrases.REORDERING_TABLE
-    write_tables(train_phrase_table(*sides, links, 4, 1)[0], *vocabularies, *(tmp_path / n for n in names))
+    write_tables(phrase_table(*sides, links, 4), *vocabularies, *(tmp_path / n for n in names))
     assert sorted(path.name for path in place.folder.iterdir()) == sorted(names)
     for name in names:
         theirs, ours = scores(place.folder / name), scores(tmp_path / name)

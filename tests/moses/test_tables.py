@@ -19,9 +19,9 @@ from hybridmt.runtime.errors import UserError
 from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.model import PhraseModel
-from hybridmt.smt.phrases.training import train_phrase_table
 from hybridmt.text.vocabulary import Vocabulary
 from tests.moses_models import PHRASES, REORDERING, damaged
+from tests.phrase_tables import phrase_table
 from tests.references import MOSES, encode, needs_moses, sample_tokens, write_lines
 
 MARKUP = ["|", "|||", "[", "]", "<b>", "&amp;", "<s>", "<unk>", "@-@", "▁"]
@@ -42,7 +42,7 @@ def built(tmp_path_factory):
         sides.append(encode(sentences, vocabulary))
     links = align_corpus(*sides, 1, settings=DENSE)
     write_lines(folder / "aligned.ours", format_links(links))
-    table, _ = train_phrase_table(*sides, links)
+    table = phrase_table(*sides, links)
     write_tables(table, *vocabularies, folder / "phrases.gz", folder / "reordering.gz")
     ngrams = estimate(sides[1], 4)
     write_arpa(folder / "lm.arpa", ngrams, vocabularies[1])

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from hybridmt.align.links import pack_link, unpack_link
 from hybridmt.core.arrays import digest_arrays
 from hybridmt.runtime.errors import UserError
-from hybridmt.smt.phrases import extraction, training
-from hybridmt.smt.phrases.training import train_phrase_table
+from hybridmt.runtime.memory import limited_memory
+from hybridmt.smt.phrases import blocks, shards, training
 from hybridmt.text.ragged import Ragged
+from tests.phrase_tables import phrase_table
 from tests.references import lexical_weight, phrase_statistics
 
 
@@ -22,17 +23,21 @@ def linked_pairs(draw):
     return source, target, draw(st.sets(points, max_size=7))
 
 
-def train(corpus, limit, threads=1):
+def train(corpus, limit, threads=1, **settings):
     sources, targets, links = zip(*corpus, strict=True)
     packed = [sorted(pack_link(*link) for link in row) for row in links]
-    return train_phrase_table(*map(Ragged.from_rows, (sources, targets, packed)), limit, threads)
+    return phrase_table(*map(Ragged.from_rows, (sources, targets, packed)), limit, threads, **settings)
 
 
-@given(st.lists(linked_pairs(), min_size=1, max_size=5), st.integers(1, 8))
-def test_the_table_equals_one_made_from_the_definitions(corpus, limit):
+@given(st.lists(linked_pairs(), min_size=1, max_size=5), st.integers(1, 8), st.sampled_from([1, 4, 1000]))
+def test_the_table_equals_one_made_from_the_definitions(corpus, limit, block_tokens):
     expected = phrase_statistics(corpus, limit)
     assume(expected)
-    table, _ = train(corpus, limit)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "_BLOCK_TOKENS", block_tokens)
+        patch.setattr(blocks, "_SAMPLES_PER_BLOCK", 1)
+        table = train(corpus, limit)
+    assert (np.diff(table.sources.keys) > 0).all() and (np.diff(table.targets.keys) > 0).all()
     sources = table.sources.spell(np.repeat(np.arange(len(table.offsets) - 1), np.diff(table.offsets)))
     pairs = list(
         zip(
@@ -68,16 +73,26 @@ def test_the_table_equals_one_made_from_the_definitions(corpus, limit):
         assert (np.diff(table.pairs.counts[table.offsets[node] : table.offsets[node + 1]]) <= 0).all()
 
 
-def test_shards_partitions_and_threads_do_not_change_the_table(monkeypatch):
+def random_corpus(size=60):
     random = np.random.default_rng(1)
-    corpus = [
+    return [
         (*random.integers(40, 50, (2, 6)).tolist(), {(at, at) for at in range(6) if random.random() < 0.7})
-        for _ in range(60)
+        for _ in range(size)
     ]
-    whole = digest_arrays(*train(corpus, 4))
-    monkeypatch.setattr(extraction, "_SHARD_PAIRS", 7)
-    monkeypatch.setattr(training, "_PARTITION_OCCURRENCES", 20)
-    assert digest_arrays(*train(corpus, 4, threads=3)) == whole
+
+
+def test_shards_memory_and_threads_do_not_change_the_table(monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_TOKENS", 64)
+    whole = digest_arrays(train(random_corpus(), 4))
+    monkeypatch.setattr(shards, "_SHARD_TOKENS", 40)
+    monkeypatch.setattr(training, "_SPILL_MEMORY", (1000, 1000))
+    assert digest_arrays(train(random_corpus(), 4, threads=3)) == whole
+
+
+def test_a_corpus_too_large_for_the_memory_is_refused_at_once():
+    side = Ragged(np.broadcast_to(np.int32(40), 1 << 28), np.array([0, 1 << 28]))
+    with limited_memory("1G"), pytest.raises(UserError, match="needs --memory 2"):
+        phrase_table(side, side, Ragged.from_rows([[]]))
 
 
 def test_a_corpus_without_links_is_refused():

@@ -4,34 +4,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.runtime.kernels import inlined, inner, kernel
-from hybridmt.runtime.parallel import shard_ranges, thread_map
+from hybridmt.runtime.hashing import mix
+from hybridmt.runtime.kernels import inlined, inner, int64, kernel
+from hybridmt.smt.phrases.blocks import Blocks, block_of
+from hybridmt.smt.phrases.lexicon import LinkCounts, TokenWeights
+from hybridmt.smt.phrases.shards import Shard
 from hybridmt.smt.phrases.table import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
 from hybridmt.text.ragged import offsets_of
 
 MAX_PHRASE_LENGTH = 8  # the links inside a pair are the bits of an 8 by 8 grid
-_SHARD_PAIRS = 5000
+USUAL_OCCURRENCES = 5  # per source token, and seldom exceeded
 
 OCCURRENCE = np.dtype(
     [
-        ("grid", "<u8"),  # bit 8 * t + s is set where the pair's target word t is linked to its source word s
+        ("grid", "<i8"),  # bit 8 * t + s is set where the pair's target word t is linked to its source word s
+        ("source_hash", "<i8"),  # of its words
         ("source_start", "<u4"),  # among all tokens of the corpus
         ("target_start", "<u4"),
+        ("source_weight", "<f4"),  # log lex(f|e)
+        ("target_weight", "<f4"),
+        ("source_block", "<i2"),
+        ("target_block", "<i2"),
         ("source_length", "u1"),
         ("target_length", "u1"),
         ("orientations", "u1"),  # ORIENTATIONS * (to the previous phrase) + (to the next)
+        ("corpus", "u1"),
     ]
 )
 
 
 class LinkedCorpus(NamedTuple):
-    """Word links between positions among all tokens of each side."""
+    """Word links between positions among all tokens of each side of a shard."""
 
     source_offsets: np.ndarray  # of the sentences
     target_offsets: np.ndarray
-    link_offsets: (
-        np.ndarray
-    )  # source token s is linked to linked_targets[link_offsets[s] : link_offsets[s + 1]]
+    link_offsets: np.ndarray  # token s is linked to linked_targets[link_offsets[s] : link_offsets[s + 1]]
     linked_targets: np.ndarray  # ascending for each source token
     first_source: np.ndarray  # per target token, the first and last source token linked to it; -1 if none
     last_source: np.ndarray
@@ -49,26 +56,64 @@ class LinkedCorpus(NamedTuple):
         return cls(source_offsets, target_offsets, link_offsets, targets, first, last)
 
 
-def extract(corpus: LinkedCorpus, max_length: int, threads: int) -> np.ndarray:
+class Extractor(NamedTuple):
+    """What all shards share."""
+
+    link_counts: LinkCounts
+    source_blocks: Blocks
+    target_blocks: Blocks
+    corpus_offsets: np.ndarray
+    max_length: int
+
+
+def extract(extractor: Extractor, shard: Shard) -> np.ndarray:
     """An OCCURRENCE for each consistent pair of spans, in corpus order."""
-    shards = shard_ranges(len(corpus.source_offsets) - 1, _SHARD_PAIRS)
-    nowhere = np.empty(0, dtype=OCCURRENCE)
-
-    def run(job: tuple[range, np.ndarray]) -> int:
-        return _extract(corpus, job[0].start, job[0].stop, max_length, job[1])
-
-    # Counting first lets every shard write straight into its part of one array.
-    offsets = offsets_of(list(thread_map(run, [(shard, nowhere) for shard in shards], threads)))
-    occurrences = np.empty(offsets[-1], dtype=OCCURRENCE)
-    list(thread_map(run, zip(shards, np.split(occurrences, offsets[1:-1]), strict=False), threads))
-    return occurrences
+    linked = shard.linked_tokens()
+    corpus = LinkedCorpus.from_links(shard.source.offsets, shard.target.offsets, *linked)
+    found = np.empty(USUAL_OCCURRENCES * len(shard.source.values), dtype=OCCURRENCE)
+    while (count := _extract(corpus, extractor.max_length, found)) > len(found):
+        found = np.empty(count, dtype=OCCURRENCE)
+    pairs = shard.first_pair + np.arange(shard.source.row_count)
+    corpora = np.searchsorted(extractor.corpus_offsets[1:], pairs, side="right").astype(np.uint8)
+    weights = extractor.link_counts.token_weights(shard, *linked)
+    blocks = extractor.source_blocks, extractor.target_blocks
+    _describe(found[:count], shard, weights, np.repeat(corpora, shard.source.lengths()), *blocks)
+    return found[:count]
 
 
 @kernel
-def _extract(corpus: LinkedCorpus, first: int, last: int, max_length: int, found: np.ndarray) -> int:
-    """Count the occurrences in sentence pairs `first:last`, and describe them if `found` has room."""
+def _describe(
+    found: np.ndarray,
+    shard: Shard,
+    weights: TokenWeights,
+    corpora: np.ndarray,
+    source_blocks: Blocks,
+    target_blocks: Blocks,
+) -> None:
+    """Note all that is needed of each occurrence's words, now that they are at hand."""
+    for number in range(len(found)):
+        occurrence = found[number]
+        start, target_start = int64(occurrence["source_start"]), int64(occurrence["target_start"])
+        end, target_end = start + occurrence["source_length"], target_start + occurrence["target_length"]
+        hashed, source_weight, target_weight = 0, 0.0, 0.0
+        for source in range(start, end):
+            hashed = mix(hashed, shard.source.values[source])
+            source_weight += weights.source[source]
+        for target in range(target_start, target_end):
+            target_weight += weights.target[target]
+        occurrence["source_hash"], occurrence["corpus"] = hashed, corpora[start]
+        occurrence["source_weight"], occurrence["target_weight"] = source_weight, target_weight
+        occurrence["source_block"] = block_of(source_blocks, shard.source.values, start, end)
+        occurrence["target_block"] = block_of(target_blocks, shard.target.values, target_start, target_end)
+        occurrence["source_start"] = shard.first_source + start
+        occurrence["target_start"] = shard.first_target + target_start
+
+
+@kernel
+def _extract(corpus: LinkedCorpus, max_length: int, found: np.ndarray) -> int:
+    """Count the occurrences, and note the spans and links of as many as `found` has room for."""
     count = 0
-    for pair in range(first, last):
+    for pair in range(len(corpus.source_offsets) - 1):
         source_limit = corpus.source_offsets[pair + 1]
         for start in range(corpus.source_offsets[pair], source_limit):
             low, high = corpus.target_offsets[pair + 1], -1  # the target tokens linked to the source span
@@ -113,7 +158,7 @@ def _widen(
         highest += 1
     for target_start in range(lowest, low + 1):
         for target_end in range(high, min(highest, target_start + max_length) + 1):
-            if len(found):
+            if count < len(found):
                 occurrence = found[count]
                 occurrence["source_start"], occurrence["source_length"] = start, end - start
                 occurrence["target_start"], occurrence["target_length"] = (

@@ -1,12 +1,13 @@
 """Word translation probabilities from word links, and the lexical weights that phrases get from them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.align.links import unpack_link
+from hybridmt.core.numbering import Numbering
 from hybridmt.corpora.ngrams import pack, unpack
-from hybridmt.text.ragged import Ragged
+from hybridmt.smt.phrases.shards import Shard
 from hybridmt.text.vocabulary import UNKNOWN
 
 NULL = UNKNOWN  # the empty word; training text never holds this id
@@ -21,7 +22,7 @@ class Lexicon(NamedTuple):
 
 
 class TokenWeights(NamedTuple):
-    """Per corpus token, the log of its mean probability given the words that it is linked to.
+    """Per token, the log of its mean probability given the words that it is linked to.
 
     A phrase pair holds all links of its words, so its lexical weight is the sum over its tokens.
     """
@@ -30,35 +31,53 @@ class TokenWeights(NamedTuple):
     target: np.ndarray
 
 
-def linked_tokens(links: Ragged, source: Ragged, target: Ragged) -> list[np.ndarray]:
-    """For each link, the index of its token among all of the source's; and the same for the target."""
-    return [
-        positions + np.repeat(side.offsets[:-1], links.lengths())
-        for positions, side in zip(unpack_link(links.values), (source, target), strict=True)
-    ]
+class LinkCounts:
+    """How often each pair of words is linked."""
+
+    def __init__(self, shards: Iterable[Shard]) -> None:
+        self._pairs, counts = Numbering(), np.zeros(0, dtype=np.int64)
+        for shard in shards:
+            numbers = self._pairs.numbers(_linked_words(shard, *shard.linked_tokens())[0])
+            if len(self._pairs) > len(counts):
+                counts = np.pad(counts, (0, len(self._pairs)))
+            np.add.at(counts, numbers, 1)
+        self._counts = counts[: len(self._pairs)].copy()
+        self._totals = [np.bincount(words, self._counts) for words in unpack(self._pairs.keys)]
+
+    def _probabilities(self, keys: np.ndarray, numbers: np.ndarray) -> list[np.ndarray]:
+        """Of the target word given the source word, and the reverse."""
+        counts = self._counts[numbers]
+        return [counts / totals[words] for totals, words in zip(self._totals, unpack(keys), strict=True)]
+
+    def lexicon(self) -> Lexicon:
+        order = np.argsort(self._pairs.keys)
+        keys = self._pairs.keys[order]
+        return Lexicon(keys, *(probs.astype(np.float32) for probs in self._probabilities(keys, order)))
+
+    def token_weights(self, shard: Shard, sources: np.ndarray, targets: np.ndarray) -> TokenWeights:
+        """For a shard that was counted, and its linked tokens."""
+        keys, source_at, target_at = _linked_words(shard, sources, targets)
+        given_source, given_target = self._probabilities(keys, self._pairs.numbers(keys))
+
+        def log_means(positions: np.ndarray, probs: np.ndarray, tokens: int) -> np.ndarray:
+            return np.log(np.bincount(positions, probs)[:tokens] / np.bincount(positions)[:tokens])
+
+        return TokenWeights(
+            log_means(source_at, given_target, len(shard.source.values)).astype(np.float32),
+            log_means(target_at, given_source, len(shard.target.values)).astype(np.float32),
+        )
 
 
-def estimate_lexicon(
-    source: np.ndarray, target: np.ndarray, source_linked: np.ndarray, target_linked: np.ndarray
-) -> tuple[Lexicon, TokenWeights]:
-    """Count links. Link `k` joins the tokens `source[source_linked[k]]` and `target[target_linked[k]]`."""
-    # Each side gets a NULL at its end, and each unaligned token a link to the other side's.
-    source_alone = np.flatnonzero(np.bincount(source_linked, minlength=len(source)) == 0)
-    target_alone = np.flatnonzero(np.bincount(target_linked, minlength=len(target)) == 0)
-    source_at = np.concatenate([source_linked, source_alone, np.full(len(target_alone), len(source))])
-    target_at = np.concatenate([target_linked, np.full(len(source_alone), len(target)), target_alone])
-    linked_words = pack(np.append(source, NULL)[source_at], np.append(target, NULL)[target_at])
-    keys, entries, counts = np.unique(linked_words, return_inverse=True, return_counts=True)
-    given_source, given_target = (counts / np.bincount(words, counts)[words] for words in unpack(keys))
+def _linked_words(
+    shard: Shard, sources: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each link's key, source token and target token.
 
-    def token_weights(positions: np.ndarray, probs: np.ndarray, tokens: int) -> np.ndarray:
-        means = np.bincount(positions, probs[entries])[:tokens] / np.bincount(positions)[:tokens]
-        return np.log(means).astype(np.float32)
-
-    return (
-        Lexicon(keys, given_source.astype(np.float32), given_target.astype(np.float32)),
-        TokenWeights(
-            token_weights(source_at, given_target, len(source)),
-            token_weights(target_at, given_source, len(target)),
-        ),
-    )
+    Each side gets a NULL at its end, and each unaligned token a link to the other side's.
+    """
+    source, target = shard.source.values, shard.target.values
+    source_alone = np.flatnonzero(np.bincount(sources, minlength=len(source)) == 0)
+    target_alone = np.flatnonzero(np.bincount(targets, minlength=len(target)) == 0)
+    source_at = np.concatenate([sources, source_alone, np.full(len(target_alone), len(source))])
+    target_at = np.concatenate([targets, np.full(len(source_alone), len(target)), target_alone])
+    return pack(np.append(source, NULL)[source_at], np.append(target, NULL)[target_at]), source_at, target_at

@@ -1,103 +1,167 @@
-"""From an aligned corpus to a phrase table."""
+"""From an aligned corpus to a stored phrase table, in three passes that each hold little at a time.
 
-from itertools import pairwise
+1. Shards of the corpus give occurrences, which are dealt into blocks by their target phrase.
+2. Each such block gives its distinct pairs with their counts, which are dealt by their source phrase.
+3. Each of those blocks gives its rows of the table.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.align.links import pack_link
-from hybridmt.corpora.ngrams import Trie, ngram_levels
+from hybridmt.core.arrays import release, save_struct
+from hybridmt.core.partitions import Partitions
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.parallel import thread_map
+from hybridmt.runtime.memory import format_size, memory_budget, memory_room
+from hybridmt.runtime.parallel import Result, thread_map
 from hybridmt.runtime.progress import progress
-from hybridmt.smt.phrases.extraction import MAX_PHRASE_LENGTH, LinkedCorpus, extract
-from hybridmt.smt.phrases.lexicon import Lexicon, estimate_lexicon, linked_tokens
-from hybridmt.smt.phrases.scoring import ScoredPairs, reordering_scores, score_pairs
-from hybridmt.smt.phrases.table import ORIENTATIONS, PhrasePairs, PhraseTable
-from hybridmt.text.ragged import Ragged, offsets_of
+from hybridmt.runtime.scratch import scratch_folder
+from hybridmt.runtime.shards import shard_map
+from hybridmt.smt.phrases.blocks import cut_into_blocks
+from hybridmt.smt.phrases.counting import PAIR, count_pairs
+from hybridmt.smt.phrases.extraction import (
+    MAX_PHRASE_LENGTH,
+    OCCURRENCE,
+    USUAL_OCCURRENCES,
+    Extractor,
+    extract,
+)
+from hybridmt.smt.phrases.lexicon import LinkCounts
+from hybridmt.smt.phrases.scoring import Scorer, score_pairs
+from hybridmt.smt.phrases.settings import TableSettings
+from hybridmt.smt.phrases.shards import shards_of
+from hybridmt.smt.phrases.storing import PairWriter, SharedRows, save_offsets
+from hybridmt.smt.phrases.tries import TrieJoiner
+from hybridmt.text.ragged import Ragged
 
-_PARTITION_OCCURRENCES = 1 << 18
+_MOST_TOKENS = np.iinfo(np.uint32).max
+_MOST_PAIRS = np.iinfo(np.int32).max
+_THREAD_MEMORY = 64 << 20  # a shard or block at work, and the results that wait their turn
+_SPILL_MEMORY = 16 << 20, 256 << 20  # the least and the most; holding more is no faster
+
+
+class _Tally(NamedTuple):
+    by_length: np.ndarray  # how many pairs have a source of each length
+    by_count: np.ndarray  # how many occur 0 to 4 times, and more often
+    target_levels: np.ndarray
 
 
 def train_phrase_table(
-    source: Ragged, target: Ragged, links: Ragged, max_length: int = 7, threads: int = 1
-) -> tuple[PhraseTable, Lexicon]:
-    """Extract and score all pairs of up to `max_length` words a side."""
-    if not 1 <= max_length <= MAX_PHRASE_LENGTH:
-        raise UserError(f"Phrases have 1 to {MAX_PHRASE_LENGTH} words, not {max_length}.")
-    with progress("Extracting phrases"):
-        source_linked, target_linked = linked_tokens(links, source, target)
-        lexicon, weights = estimate_lexicon(source.values, target.values, source_linked, target_linked)
-        corpus = LinkedCorpus.from_links(source.offsets, target.offsets, source_linked, target_linked)
-        occurrences = extract(corpus, max_length, threads)
-        del corpus, source_linked, target_linked
-        if not len(occurrences):
+    source: Ragged,
+    target: Ragged,
+    links: Ragged,
+    table_folder: Path,
+    lexicon_folder: Path,
+    settings: TableSettings = TableSettings(),  # noqa: B008
+    threads: int = 1,
+    corpus_offsets: np.ndarray | None = None,
+) -> None:
+    """Store a PhraseTable and a Lexicon. `corpus_offsets` tells which rows each training corpus has."""
+    if not 1 <= settings.max_length <= MAX_PHRASE_LENGTH:
+        raise UserError(f"Phrases have 1 to {MAX_PHRASE_LENGTH} words, not {settings.max_length}.")
+    if corpus_offsets is None or not settings.corpus_features:
+        corpus_offsets = np.array([0, source.row_count])
+    threads, spill_memory = _share_memory(max(len(source.values), len(target.values)), threads)
+    with scratch_folder() as scratch:
+        with progress("Extracting phrases"):
+            link_counts = LinkCounts(shards_of(source, target, links))
+            save_struct(lexicon_folder, link_counts.lexicon())
+            source_blocks, target_blocks = cut_into_blocks(source.values), cut_into_blocks(target.values)
+            work = partial(
+                extract,
+                Extractor(link_counts, source_blocks, target_blocks, corpus_offsets, settings.max_length),
+            )
+            occurrences = Partitions(scratch / "occurrences", OCCURRENCE, target_blocks.size, spill_memory)
+            for found in shard_map(work, shards_of(source, target, links), threads):
+                occurrences.add(found, found["target_block"])
+        if not occurrences.sizes().any():
             raise UserError("No phrase pair could be extracted. Check that the two sides are translations.")
-        sides = [
-            (source.values, occurrences["source_start"], occurrences["source_length"]),
-            (target.values, occurrences["target_start"], occurrences["target_length"]),
-        ]
-        (source_trie, sources), (target_trie, targets) = thread_map(
-            lambda s: _number_phrases(*s), sides, threads
-        )
-    target_totals = np.bincount(targets)
+        del work, link_counts
+        release(source, target, links)
 
-    def score(members: np.ndarray) -> ScoredPairs:
-        return score_pairs(
-            occurrences.take(members), sources[members], targets[members], target_totals, weights
-        )
+        pairs = Partitions(scratch / "pairs", PAIR, source_blocks.size, spill_memory)
+        tally = _count(occurrences, target.values, pairs, table_folder, scratch, threads)
+        del occurrences
+        release(target)
 
-    partitions = _partition(sources)
-    parts = []
-    with progress("Scoring phrases", len(partitions)) as advance:
-        for part in thread_map(score, partitions, threads):
-            parts.append(part)
+        discounts = _discounts(tally.by_count) if settings.smoothed else None
+        corpora = len(corpus_offsets) - 1
+        scorer = Scorer(tally.target_levels, tally.by_length.sum(), discounts, corpora if corpora > 1 else 0)
+        _score(pairs, source.values, scorer, tally.by_length, table_folder, scratch, threads)
+        release(source)
+
+
+def _discounts(n: np.ndarray) -> np.ndarray:
+    y = n[1] / (n[1] + 2 * n[2])
+    return np.array([0] + [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)])
+
+
+def _share_memory(tokens: int, threads: int) -> tuple[int, int]:
+    """The threads that there is room for, and the bytes for each of two sets of partitions.
+
+    Beside those, the ids of one side are in memory.
+    """
+    if tokens > _MOST_TOKENS:
+        raise UserError(f"A side has over {_MOST_TOKENS:,} tokens. Train on less, as --select does.")
+    if 4 * tokens > memory_budget() // 2:
+        raise UserError(f"Extracting phrases from this corpus needs --memory {format_size(8 * tokens)}.")
+    spare = memory_room() - 4 * tokens
+    needed = 2 * USUAL_OCCURRENCES * OCCURRENCE.itemsize * tokens
+    spill_memory = min(int(np.clip(spare // 8, *_SPILL_MEMORY)), needed)
+    return int(np.clip(spare // (2 * _THREAD_MEMORY), 1, threads)), spill_memory
+
+
+def _each_block(
+    task: str, work: Callable[[np.ndarray], Result], partitions: Partitions, threads: int
+) -> Iterator[Result]:
+    blocks = np.flatnonzero(partitions.sizes()).tolist()
+    with progress(task, len(blocks)) as advance:
+        for result in thread_map(lambda block: work(partitions.take(block)), blocks, threads):
+            yield result
             advance(1)
-    occurrences = sources = targets = np.empty(0)  # free these before the parts are joined
-    del partitions, sides
-    return _assemble(source_trie, target_trie, parts), lexicon
 
 
-def _number_phrases(tokens: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> tuple[Trie, np.ndarray]:
-    """The trie of these spans of the text, and each span's node."""
-    lengths = np.ascontiguousarray(lengths)
-    reach = np.zeros(len(tokens), dtype=lengths.dtype)
-    np.maximum.at(reach, starts, lengths)
-    node_at = np.empty((len(tokens), reach.max() + 1), dtype=np.int32)
-    keys = []
-    for length, level in enumerate(ngram_levels(tokens, reach), start=1):
-        node_at[level.starts, length] = level.nodes
-        keys.append(level.keys)
-    return Trie.from_levels(keys), node_at[starts, lengths]
+def _count(
+    occurrences: Partitions, tokens: np.ndarray, pairs: Partitions, folder: Path, scratch: Path, threads: int
+) -> _Tally:
+    """Fill `pairs`, and store the target trie and the rows that pairs share."""
+    by_length, by_count = np.zeros(MAX_PHRASE_LENGTH + 1, dtype=np.int64), np.zeros(6, dtype=np.int64)
+    work = partial(count_pairs, target_tokens=tokens)
+    with TrieJoiner(scratch / "targets", MAX_PHRASE_LENGTH) as targets, SharedRows(folder) as shared:
+        for counted, trie in _each_block("Counting phrase pairs", work, occurrences, threads):
+            block = counted.pairs
+            block["target"] += targets.add(trie)[block["target_length"]]
+            shared.fill_in(counted)
+            pairs.add(block, counted.source_blocks)
+            by_length += np.bincount(block["source_length"], minlength=len(by_length))
+            by_count += np.bincount(np.minimum(block["count"], len(by_count) - 1), minlength=len(by_count))
+    if by_length.sum() > _MOST_PAIRS:
+        raise UserError(f"There are over {_MOST_PAIRS:,} phrase pairs. Train on less, as --select does.")
+    targets.save_keys(folder / "targets.keys.npy")
+    shared.save_link_sets()
+    return _Tally(by_length, by_count, targets.level_offsets)
 
 
-def _partition(sources: np.ndarray) -> list[np.ndarray]:
-    """The occurrences' numbers, in groups of about equal size that each hold a range of source nodes."""
-    size = max(_PARTITION_OCCURRENCES, len(sources) >> 15)
-    groups = (np.cumsum(np.bincount(sources)) // size).astype(np.uint16)[sources]
-    order = np.argsort(groups, kind="stable")
-    return [order[start:end] for start, end in pairwise(offsets_of(np.bincount(groups))) if end > start]
-
-
-def _assemble(source_trie: Trie, target_trie: Trie, parts: list[ScoredPairs]) -> PhraseTable:
-    columns = list(zip(*parts, strict=True))
-    parts.clear()
-    scored = ScoredPairs(*(np.concatenate(columns.pop(0)) for _ in ScoredPairs._fields))
-
-    # Most pairs occur once, and those share the few rows of reordering scores that one occurrence can give.
-    once = np.eye(ORIENTATIONS)[np.indices((ORIENTATIONS, ORIENTATIONS)).reshape(2, -1).T]
-    no_scores = np.zeros((1, 2 * ORIENTATIONS), dtype=np.float32)
-    reordering = np.concatenate([no_scores, reordering_scores(once), scored.repeated_reordering])
-    reordering_rows = scored.orientations.astype(np.int32) + len(no_scores)
-    reordering_rows[scored.counts > 1] = np.arange(len(no_scores) + len(once), len(reordering))
-
-    grids = np.unique(scored.grids)
-    link_rows = np.searchsorted(grids, scored.grids).astype(np.int32)
-    offsets = offsets_of(np.bincount(scored.sources, minlength=len(source_trie.keys)))
-    pairs = PhrasePairs(scored.targets, scored.scores, scored.counts, link_rows, reordering_rows)
-    return PhraseTable(source_trie, target_trie, offsets, pairs, _link_sets(grids), reordering)
-
-
-def _link_sets(grids: np.ndarray) -> Ragged:
-    bits = np.unpackbits(grids.astype("<u8").view(np.uint8), bitorder="little")
-    rows, sources, targets = np.nonzero(bits.reshape(-1, MAX_PHRASE_LENGTH, MAX_PHRASE_LENGTH).swapaxes(1, 2))
-    return Ragged(pack_link(sources, targets).astype(np.int32), offsets_of(np.bincount(rows)))
+def _score(
+    pairs: Partitions,
+    tokens: np.ndarray,
+    scorer: Scorer,
+    by_length: np.ndarray,
+    folder: Path,
+    scratch: Path,
+    threads: int,
+) -> None:
+    """Store the pairs and the source trie."""
+    work = partial(score_pairs, source_tokens=tokens, scorer=scorer)
+    with (
+        TrieJoiner(scratch / "sources", MAX_PHRASE_LENGTH) as sources,
+        PairWriter(folder, scorer.width, by_length) as writer,
+    ):
+        for block in _each_block("Scoring phrases", work, pairs, threads):
+            sources.add(block.sources, np.diff(block.offsets))
+            writer.add(block)
+    sources.save_keys(folder / "sources.keys.npy")
+    save_offsets(folder / "offsets.npy", sources)
