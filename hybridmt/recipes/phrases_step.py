@@ -11,12 +11,14 @@ from hybridmt.systems.smt import LEXICON, PHRASES
 from hybridmt.text.ragged import Ragged
 
 
-def phrases_step(cache: StepCache, data: PreparedData, links: Ragged, max_length: int, threads: int) -> Step:
+def phrases_step(
+    cache: StepCache, data: PreparedData, links: Ragged, settings: TableSettings, threads: int
+) -> Step:
     """Leaves the subfolders PHRASES and LEXICON."""
 
     def work(folder: Path) -> None:
         folders = folder / PHRASES, folder / LEXICON
-        train_phrase_table(data.source, data.target, links, *folders, TableSettings(max_length), threads)
+        train_phrase_table(data.source, data.target, links, *folders, settings, threads)
 
-    inputs = {"data": digest_arrays(data.source, data.target, links), "max_length": max_length}
+    inputs = {"data": digest_arrays(data.source, data.target, links), **settings._asdict()}
     return cache.run("phrases", 2, inputs, work)

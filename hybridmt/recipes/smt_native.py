@@ -13,6 +13,7 @@ from hybridmt.recipes.smt_settings import BuildSettings
 from hybridmt.recipes.smt_steps import Build, Trained, seal_system, tune_step
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.model import PhraseModel
+from hybridmt.smt.phrases.settings import TableSettings
 from hybridmt.smt.phrases.table import PhraseTable
 from hybridmt.systems.output import new_system_folder
 from hybridmt.systems.smt import LEXICON, NEURAL_LM, NGRAM_LM, PHRASES, VOCABULARY, VOCABULARY_FILES
@@ -36,7 +37,8 @@ def train_native(build: Build) -> Trained:
     build = build._replace(settings=_with_default_search(build.settings))
     cache, data, settings = build.cache, build.data, build.settings
     vocabularies = data.source_vocabulary, data.target_vocabulary
-    phrases = phrases_step(cache, data, build.links, settings.max_phrase_length, build.threads)
+    table_settings = TableSettings(settings.max_phrase_length, smoothed=not settings.preset)
+    phrases = phrases_step(cache, data, build.links, table_settings, build.threads)
     steps = {PHRASES: phrases}  # by the component that each leaves in a subfolder
     components = {
         VOCABULARY: Component(kind="vocabularies"),

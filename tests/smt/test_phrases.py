@@ -29,6 +29,12 @@ def train(corpus, limit, threads=1, **settings):
     return phrase_table(*map(Ragged.from_rows, (sources, targets, packed)), limit, threads, **settings)
 
 
+def spelt_pairs(table):
+    sources = table.sources.spell(np.repeat(np.arange(len(table.offsets) - 1), np.diff(table.offsets)))
+    targets = table.targets.spell(table.pairs.targets)
+    return list(zip(map(tuple, sources.rows()), map(tuple, targets.rows()), strict=True))
+
+
 @given(st.lists(linked_pairs(), min_size=1, max_size=5), st.integers(1, 8), st.sampled_from([1, 4, 1000]))
 def test_the_table_equals_one_made_from_the_definitions(corpus, limit, block_tokens):
     expected = phrase_statistics(corpus, limit)
@@ -38,14 +44,7 @@ def test_the_table_equals_one_made_from_the_definitions(corpus, limit, block_tok
         patch.setattr(blocks, "_SAMPLES_PER_BLOCK", 1)
         table = train(corpus, limit)
     assert (np.diff(table.sources.keys) > 0).all() and (np.diff(table.targets.keys) > 0).all()
-    sources = table.sources.spell(np.repeat(np.arange(len(table.offsets) - 1), np.diff(table.offsets)))
-    pairs = list(
-        zip(
-            map(tuple, sources.rows()),
-            map(tuple, table.targets.spell(table.pairs.targets).rows()),
-            strict=True,
-        )
-    )
+    pairs = spelt_pairs(table)
     assert sorted(pairs) == sorted(expected)
     mirrored = [(target, source, {(t, s) for s, t in links}) for source, target, links in corpus]
     for row, (source, target) in list(enumerate(pairs))[:40]:
@@ -76,9 +75,29 @@ def test_the_table_equals_one_made_from_the_definitions(corpus, limit, block_tok
 def random_corpus(size=60):
     random = np.random.default_rng(1)
     return [
-        (*random.integers(40, 50, (2, 6)).tolist(), {(at, at) for at in range(6) if random.random() < 0.7})
+        (
+            *(40 + random.zipf(1.5, (2, 6)) % 50).tolist(),
+            {(at, at) for at in range(6) if random.random() < 0.7},
+        )
         for _ in range(size)
     ]
+
+
+def test_smoothing_is_kneser_ney_and_changes_nothing_else():
+    corpus = random_corpus()
+    counts = {pair: len(seen) for pair, seen in phrase_statistics(corpus, 2).items()}
+    n = Counter(counts.values())
+    plain, table = train(corpus, 2), train(corpus, 2, smoothed=True)
+    for row, pair in enumerate(spelt_pairs(table)):
+        level = min(counts[pair], 3)
+        discount = level - (level + 1) * n[1] / (n[1] + 2 * n[2]) * n[level + 1] / n[level]
+        alike = [[count for other, count in counts.items() if other[side] == pair[side]] for side in (0, 1)]
+        for column, given_side, other_side in ((2, *alike), (0, *alike[::-1])):
+            freed = discount * len(given_side) / sum(given_side)
+            expected = (counts[pair] - discount) / sum(given_side) + freed * len(other_side) / len(counts)
+            assert math.exp(table.pairs.scores[row, column]) == pytest.approx(expected, 1e-5)
+    table.pairs.scores[:, ::2] = plain.pairs.scores[:, ::2]
+    assert digest_arrays(table) == digest_arrays(plain)
 
 
 def test_shards_memory_and_threads_do_not_change_the_table(monkeypatch):

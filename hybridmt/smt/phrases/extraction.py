@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridmt.runtime.hashing import mix
-from hybridmt.runtime.kernels import inlined, inner, int64, kernel
+from hybridmt.runtime.kernels import inlined, int64, kernel
 from hybridmt.smt.phrases.blocks import Blocks, block_of
 from hybridmt.smt.phrases.lexicon import LinkCounts, TokenWeights
 from hybridmt.smt.phrases.shards import Shard
@@ -136,7 +136,7 @@ def _is_consistent(corpus: LinkedCorpus, start: int, end: int, target_start: int
     return True
 
 
-@inner
+@inlined
 def _widen(
     corpus: LinkedCorpus,
     pair: int,
@@ -157,18 +157,15 @@ def _widen(
     ):
         highest += 1
     for target_start in range(lowest, low + 1):
+        grid = _grid(corpus, start, end, target_start)
+        previous = _orientation(corpus, pair, start - 1, end, target_start - 1)
         for target_end in range(high, min(highest, target_start + max_length) + 1):
             if count < len(found):
-                occurrence = found[count]
-                occurrence["source_start"], occurrence["source_length"] = start, end - start
-                occurrence["target_start"], occurrence["target_length"] = (
-                    target_start,
-                    target_end - target_start,
-                )
-                occurrence["grid"] = _grid(corpus, start, end, target_start)
-                previous = _orientation(corpus, pair, start - 1, end, target_start - 1)
-                following = _orientation(corpus, pair, end, start - 1, target_end)
-                occurrence["orientations"] = ORIENTATIONS * previous + following
+                occurrence, following = found[count], _orientation(corpus, pair, end, start - 1, target_end)
+                occurrence["source_start"], occurrence["target_start"] = start, target_start
+                occurrence["source_length"] = end - start
+                occurrence["target_length"] = target_end - target_start
+                occurrence["grid"], occurrence["orientations"] = grid, ORIENTATIONS * previous + following
             count += 1
     return count
 
@@ -194,7 +191,7 @@ def _orientation(corpus: LinkedCorpus, pair: int, in_order: int, out_of_order: i
     return MONOTONE if monotone else SWAP
 
 
-@inner
+@inlined
 def _is_linked(corpus: LinkedCorpus, pair: int, source: int, target: int) -> bool:
     """The places just before the two sentences count as linked, and so do those just after them."""
     if source < corpus.source_offsets[pair]:

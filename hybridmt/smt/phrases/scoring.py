@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridmt.core.numbering import grouped
 from hybridmt.corpora.ngrams import pack
+from hybridmt.lm.discounts import FALLBACK_DISCOUNTS, estimate_discounts
 from hybridmt.smt.phrases.table import LOG_FLOOR, ORIENTATIONS, PhrasePairs
 from hybridmt.smt.phrases.tries import Numbered, number_spans
 
@@ -31,6 +32,12 @@ class Scored(NamedTuple):
     sources: Numbered
     offsets: np.ndarray
     pairs: PhrasePairs
+
+
+def phrase_discounts(by_count: np.ndarray) -> np.ndarray:
+    """From how many pairs occur 0 to 4 times."""
+    discounts = estimate_discounts(by_count)
+    return FALLBACK_DISCOUNTS if discounts is None else discounts
 
 
 def score_pairs(pairs: np.ndarray, source_tokens: np.ndarray, scorer: Scorer) -> Scored:

@@ -30,7 +30,7 @@ from hybridmt.smt.phrases.extraction import (
     extract,
 )
 from hybridmt.smt.phrases.lexicon import LinkCounts
-from hybridmt.smt.phrases.scoring import Scorer, score_pairs
+from hybridmt.smt.phrases.scoring import Scorer, phrase_discounts, score_pairs
 from hybridmt.smt.phrases.settings import TableSettings
 from hybridmt.smt.phrases.shards import shards_of
 from hybridmt.smt.phrases.storing import PairWriter, SharedRows, save_offsets
@@ -87,16 +87,11 @@ def train_phrase_table(
         del occurrences
         release(target)
 
-        discounts = _discounts(tally.by_count) if settings.smoothed else None
+        discounts = phrase_discounts(tally.by_count) if settings.smoothed else None
         corpora = len(corpus_offsets) - 1
         scorer = Scorer(tally.target_levels, tally.by_length.sum(), discounts, corpora if corpora > 1 else 0)
         _score(pairs, source.values, scorer, tally.by_length, table_folder, scratch, threads)
         release(source)
-
-
-def _discounts(n: np.ndarray) -> np.ndarray:
-    y = n[1] / (n[1] + 2 * n[2])
-    return np.array([0] + [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)])
 
 
 def _share_memory(tokens: int, threads: int) -> tuple[int, int]:
