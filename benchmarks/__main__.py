@@ -16,6 +16,7 @@ from benchmarks.measuring import Setup, Table, hybridmt, markdown
 from benchmarks.memories import measure_leakage, measure_memories
 from benchmarks.moses_engine import measure_moses_engine
 from benchmarks.neural_lm import measure_neural_decoding, measure_neural_gains, measure_neural_training
+from benchmarks.phrases import measure_phrases
 from benchmarks.pretrained import measure_pretrained
 from benchmarks.selected_builds import measure_selected_builds
 from benchmarks.selection import measure_selection
@@ -28,6 +29,7 @@ _SECTIONS: dict[str, Callable[[Setup], Table]] = {
     "start": measure_start,
     "align": measure_alignment,
     "lm": measure_lm,
+    "phrases": measure_phrases,
     "directions": measure_directions,
     "moses-engine": measure_moses_engine,
     "neural-lm-gains": measure_neural_gains,
