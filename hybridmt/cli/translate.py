@@ -55,7 +55,6 @@ def translate(
 
     Of a PO or XLIFF file, only the untranslated units change. They are marked as needing review.
     """
-    from hybridmt.corpora.bilingual import bilingual_file
     from hybridmt.corpora.lines import EncodingError
     from hybridmt.recipes.fill import can_fill, fill_file
     from hybridmt.runtime.files import check_outputs
@@ -66,7 +65,11 @@ def translate(
         raise hybridmt.UserError("--nbest, --tokenized and --explain are for lines of text, not PO or XLIFF.")
     if nbest and explain:
         raise hybridmt.UserError("--explain describes the one best translation. Leave out --nbest.")
-    terms = bilingual_file(glossary) if glossary else None
+    terms = None
+    if glossary:
+        from hybridmt.corpora.bilingual import bilingual_file
+
+        terms = bilingual_file(glossary)
     check_outputs([output], [source, terms[0]] if terms else [source])
     try:
         loaded = hybridmt.load(

@@ -3,7 +3,14 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hybridmt.corpora.formats.common import NoSuchText, Reading, Row, format_suffix
+from hybridmt.corpora.formats.common import (
+    PO_SUFFIXES,
+    XLIFF_SUFFIXES,
+    NoSuchText,
+    Reading,
+    Row,
+    format_suffix,
+)
 from hybridmt.corpora.formats.po import read_po
 from hybridmt.corpora.formats.tables import read_table
 from hybridmt.corpora.formats.tmx import read_tbx, read_tmx
@@ -14,8 +21,6 @@ from hybridmt.corpora.lines import MAX_LINE_BYTES
 from hybridmt.runtime.errors import UserError
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".tab")
-PO_SUFFIXES = (".po", ".pot")
-XLIFF_SUFFIXES = (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff")
 XML_SUFFIXES = (*XLIFF_SUFFIXES, ".tmx", ".tbx", ".xml")
 BILINGUAL_SUFFIXES = (*TABLE_SUFFIXES, *PO_SUFFIXES, *XML_SUFFIXES)
 

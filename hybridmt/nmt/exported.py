@@ -13,7 +13,8 @@ from hybridmt.nmt.subwords import END, NEVER_WRITTEN, START
 from hybridmt.runtime.errors import UserError
 from hybridmt.text.ragged import Ragged
 
-_BATCH_TOKENS = 2560  # source tokens times the beam
+_MOST_BATCH_TOKENS, _LEAST_BATCH_TOKENS = 2560, 256  # source tokens times the beam
+_LEAST_BATCHES = 8  # a thread takes a whole batch, so even a few lines must make several
 _SCORED_PAIRS, _SCORED_TOKENS = 5000, 256  # in one call, and in one batch
 
 
@@ -33,20 +34,21 @@ class ExportedModel:
     def _sources(self, sources: Ragged) -> list[list[str]]:
         return [self._source_prefix + self._pieces(row) for row in sources.rows()]
 
-    def beam_search(self, sources: Ragged, beam: int) -> list[list[Hypothesis]]:
-        """As `search.beam_search`."""
+    def beam_search(self, sources: Ragged, beam: int, size: int | None = None) -> list[list[Hypothesis]]:
+        """As `search.beam_search`. With `size`, those past the best `size` may be left out."""
         lengths, forced = sources.lengths(), self._forced
         order = np.argsort(-lengths, kind="stable")
+        tokens = np.clip(beam * lengths.sum() // _LEAST_BATCHES, _LEAST_BATCH_TOKENS, _MOST_BATCH_TOKENS)
         pending: list[Any] = []
         while len(pending) < len(order):
             longest = int(lengths[order[len(pending)]])
-            rows = order[len(pending) :][: max(_BATCH_TOKENS // (beam * longest), 1)]
+            rows = order[len(pending) :][: max(tokens // (beam * longest), 1)]
             pending += self.translator.translate_batch(
                 self._sources(sources.take(rows)),
                 [forced] * len(rows) if forced else None,
                 asynchronous=True,
                 beam_size=beam,
-                num_hypotheses=beam,
+                num_hypotheses=beam if forced else size or beam,  # a forced piece can change their order
                 return_scores=True,
                 return_end_token=True,
                 suppress_sequences=[[piece] for piece in self._pieces(NEVER_WRITTEN)],

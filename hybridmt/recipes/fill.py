@@ -1,21 +1,26 @@
 """Filling the untranslated units of a PO or XLIFF file with a system's translations."""
 
-from pathlib import Path
+from __future__ import annotations
 
-from hybridmt.core.protocols import System
-from hybridmt.corpora.bilingual import PO_SUFFIXES, XLIFF_SUFFIXES, xml_kind
-from hybridmt.corpora.corpus import require_file
-from hybridmt.corpora.formats.common import format_suffix
-from hybridmt.recipes.fill_po import fill_po
-from hybridmt.recipes.fill_texts import Filling
-from hybridmt.recipes.fill_xliff import fill_xliff
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hybridmt.corpora.formats.common import PO_SUFFIXES, XLIFF_SUFFIXES, format_suffix
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName, check_outputs, writing_bytes
 
+if TYPE_CHECKING:
+    from hybridmt.core.protocols import System
+    from hybridmt.recipes.fill_texts import Filling
+
 
 def can_fill(path: Path) -> bool:
-    """Whether a file is PO or XLIFF, and not lines of text."""
-    return format_suffix(path) in (*PO_SUFFIXES, *XLIFF_SUFFIXES) or xml_kind(path) == "xliff"
+    """Whether a file is PO or XLIFF, and not lines of text. Plain text costs no import of a reader."""
+    if format_suffix(path) != ".xml":
+        return format_suffix(path) in (*PO_SUFFIXES, *XLIFF_SUFFIXES)
+    from hybridmt.corpora.bilingual import xml_kind
+
+    return xml_kind(path) == "xliff"
 
 
 def fill_file(system: System, source: PathName, output: PathName, *, encoding: str = "utf-8") -> Filling:
@@ -24,6 +29,10 @@ def fill_file(system: System, source: PathName, output: PathName, *, encoding: s
     Those units are marked as needing review, and all else stays as it was. A file in other languages than
     the system's is refused. `encoding` is for a PO file that declares none.
     """
+    from hybridmt.corpora.corpus import require_file
+    from hybridmt.recipes.fill_po import fill_po
+    from hybridmt.recipes.fill_xliff import fill_xliff
+
     source, output = Path(source), Path(output)
     require_file(source, "Check the path.")
     if not can_fill(source):

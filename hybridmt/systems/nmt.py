@@ -89,9 +89,10 @@ class NmtSystem(SegmentingSystem):
             self.folder / EXPORT, self.subwords.spellings, self.shape.blueprint, self.threads
         )
 
-    def _beam_search(self, sources: Ragged, beam: int) -> list[list[Hypothesis]]:
+    def _beam_search(self, sources: Ragged, size: int) -> list[list[Hypothesis]]:
+        beam = max(size, self.settings.beam)
         if self._exported:
-            return self._exported.beam_search(sources, beam)
+            return self._exported.beam_search(sources, beam, size)
         from hybridmt.nmt.search import beam_search
 
         return beam_search(self.network, sources, beam)
@@ -106,7 +107,7 @@ class NmtSystem(SegmentingSystem):
 
     def search(self, segments: Sequence[Source], size: int) -> NBestLists:
         sources = Ragged.from_rows([*self.subwords.ids(segment.tokens), END] for segment in segments)
-        lists = [found[:size] for found in self._beam_search(sources, max(size, self.settings.beam))]
+        lists = [found[:size] for found in self._beam_search(sources, size)]
         words = Ragged.from_rows(hypothesis.pieces for found in lists for hypothesis in found)
         scores = np.array([hypothesis.score for found in lists for hypothesis in found])
         features = np.column_stack([scores * (words.lengths() + 1), words.lengths() + 1]).astype(np.float32)

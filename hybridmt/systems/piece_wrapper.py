@@ -38,15 +38,14 @@ class PieceWrapper:
         texts = list(map(normalize, lines))
         if tokenized:
             return [PieceLine(_segments(text.split()), tokenized=True) for text in texts]
-        return list(map(self._prepare, texts))
+        return list(map(self._prepare, texts, map(self.subwords.pieces, self.subwords.encode(texts))))
 
     def _pieces(self, text: str) -> list[str]:
         return self.subwords.pieces(*self.subwords.encode([text]))
 
-    def _prepare(self, text: str) -> PieceLine:
+    def _prepare(self, text: str, pieces: list[str]) -> PieceLine:
         if not any(map(str.isalpha, text)):
             return PieceLine([], literal=text)
-        pieces = self._pieces(text)
         if len(pieces) <= self.usual_pieces:
             return PieceLine([Source(pieces)])
         parts = split_text(

@@ -12,6 +12,9 @@ from hybridmt.text.languages import Pair
 
 Row = tuple[str, ...]  # a source, its translation, then any further references
 
+PO_SUFFIXES = (".po", ".pot")
+XLIFF_SUFFIXES = (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff")
+
 _SPACING = re.compile("[ \t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
 
