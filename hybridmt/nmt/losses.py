@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from hybridmt.nmt.devices import compute_type
+from hybridmt.nmt.devices import compute_type, mixed_precision
 
 _CHUNK_LOGITS = {"cpu": 1 << 21, "other": 1 << 27}
 
@@ -41,48 +41,69 @@ def backpropagate(
     bias: Tensor | None = None,
 ) -> Tensor:
     """The summed loss of the logits `outputs @ matrix.T + bias`. `scale` times it is backpropagated."""
-    dtype = compute_type(outputs.device)
-    with torch.no_grad():
-        weights, hidden = matrix.to(dtype), outputs.to(dtype)
-        bias = None if bias is None else bias.to(dtype)
-        loss = outputs.new_zeros((), dtype=torch.float32)
-        hidden_gradient, matrix_gradient = torch.empty_like(hidden), torch.zeros_like(matrix)
-        for rows in chunks(outputs, len(matrix)):
-            chunk_loss, gradient = _loss_and_gradient(
-                linear(hidden[rows], weights, bias), labels[rows], smoothing, soft, rows
-            )
-            gradient = gradient.to(dtype)
-            loss += chunk_loss
-            hidden_gradient[rows] = gradient @ weights
-            matrix_gradient.add_(gradient.T @ hidden[rows], alpha=scale)
+    dtype, size = compute_type(outputs.device), len(matrix)
     with torch.autocast(outputs.device.type, enabled=False):
+        with torch.no_grad():
+            weights, hidden = matrix.to(dtype), outputs.to(dtype)
+            hard = 1 - soft.shares[:, None] if soft else matrix.new_ones(len(labels), 1)
+            # Smoothing pulls all logits alike, so it needs only their mean, and no pass over them.
+            spread, mean_weights = smoothing * hard, matrix.mean(dim=0)
+            pulled = (spread * hidden).sum(dim=0)
+            loss = -(pulled @ mean_weights) - (0 if bias is None else spread.sum() * bias.mean())
+            hidden_gradient, matrix_gradient = -spread * mean_weights, (-pulled / size).repeat(size, 1)
+            bias = None if bias is None else bias.to(dtype)
+            for rows in chunks(outputs, size):
+                chunk_loss, gradient = _loss_and_gradient(
+                    linear(hidden[rows], weights, bias), labels[rows, None], hard[rows], smoothing, soft, rows
+                )
+                loss += chunk_loss
+                hidden_gradient[rows] += gradient @ weights
+                matrix_gradient += gradient.T @ hidden[rows]
         torch.autograd.backward(
-            [outputs, matrix], [hidden_gradient.to(outputs.dtype) * scale, matrix_gradient]
+            [outputs, matrix], [hidden_gradient.mul_(scale).to(outputs.dtype), matrix_gradient.mul_(scale)]
         )
     return loss
 
 
+def _places(values: Tensor, pieces: Tensor) -> Tensor:
+    """Places in the flattened values. On a CPU, `gather` and `scatter_` copy a whole bfloat16 matrix."""
+    return pieces + values.shape[1] * torch.arange(len(values), device=values.device)[:, None]
+
+
+def _softmax(logits: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    """Probabilities, and the log of each row's normaliser, which one logit and its probability give away."""
+    probabilities = logits.softmax(dim=1)
+    own = probabilities.view(-1)[places].float().clamp(min=torch.finfo(torch.float32).tiny)
+    return probabilities, logits.view(-1)[places] - own.log()
+
+
 def _loss_and_gradient(
-    logits: Tensor, labels: Tensor, smoothing: float, soft: SoftTargets | None, rows: slice
+    logits: Tensor, labels: Tensor, hard: Tensor, smoothing: float, soft: SoftTargets | None, rows: slice
 ) -> tuple[Tensor, Tensor]:
-    log_probs, labels = logits.log_softmax(dim=1, dtype=torch.float32), labels[:, None]
-    shares = soft.shares[rows, None] if soft else log_probs.new_zeros(len(labels), 1)
-    hard = 1 - shares
-    loss = -(
-        hard * ((1 - smoothing) * log_probs.gather(1, labels) + smoothing * log_probs.mean(1, True))
-    ).sum()
+    """Both without the term of the mean logit. `labels` and `hard`, which is 1 - lambda, are [token, 1]."""
+    at_labels = _places(logits, labels)
+    gradient, normalisers = _softmax(logits, at_labels)
+    loss = (hard * (normalisers - (1 - smoothing) * logits.view(-1)[at_labels].float())).sum()
     if soft:
-        temperature = soft.temperature
-        teacher_logits, pieces = soft.logits(rows)
-        teacher_logs = (teacher_logits.float() / temperature).log_softmax(dim=1)
-        student_logs = log_probs if temperature == 1 else (log_probs / temperature).log_softmax(dim=1)
-        pulls = teacher_logs.exp() * (shares * temperature)
-        gaps = teacher_logs - (student_logs if pieces is None else student_logs.gather(1, pieces))
-        loss += temperature * (pulls * gaps).sum()
-    gradient = log_probs.exp_()
-    if soft:
+        temperature, shares = soft.temperature, 1 - hard
         if temperature != 1:  # at 1, the two terms' shares of the student's distribution add up to all of it
-            gradient.mul_(hard).addcmul_(student_logs.exp_(), shares * temperature)
-        gradient = gradient.sub_(pulls) if pieces is None else gradient.scatter_add_(1, pieces, -pulls)
-    gradient.sub_(hard * (smoothing / logits.shape[1]))
-    return loss, gradient.scatter_add_(1, labels, -hard * (1 - smoothing))
+            logits = logits / temperature
+            softened, normalisers = _softmax(logits, at_labels)
+            gradient.mul_(hard).addcmul_(softened, shares * temperature)
+        with mixed_precision(logits.device, logits.dtype != torch.float32):
+            teacher_logits, pieces = soft.logits(rows)
+        teacher_logs = (teacher_logits.float() / temperature).log_softmax(dim=1)
+        pulls = teacher_logs.exp() * (shares * temperature)
+        if pieces is None:
+            gradient.sub_(pulls)
+        else:
+            at_pieces = _places(logits, pieces)
+            logits = logits.view(-1)[at_pieces]
+            _subtract(gradient, at_pieces, pulls)
+        loss += temperature * (pulls * (teacher_logs - (logits - normalisers))).sum()
+    _subtract(gradient, at_labels, hard * (1 - smoothing))
+    return loss, gradient
+
+
+def _subtract(values: Tensor, places: Tensor, amounts: Tensor) -> None:
+    values.view(-1)[places] = (values.view(-1)[places] - amounts).to(values.dtype)

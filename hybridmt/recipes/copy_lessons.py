@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hybridmt.text.vocabulary import PLACEHOLDERS, Vocabulary
-from hybridmt.text.words import Word, split_words
+from hybridmt.text.words import Word, split_words, word_texts
 
 _SHARE = 0.05
 _MOST_COUNTED = 30_000  # pairs from which to learn which words belong together
@@ -34,7 +34,7 @@ class _Associations:
         from scipy.sparse import csr_array
 
         add = self.vocabularies[side].add
-        rows = [{add(word.text.lower()) for word in split_words(line)} for line in lines]
+        rows = [{add(word.lower()) for word in word_texts(line)} for line in lines]
         ids, ends = [word for row in rows for word in row], np.cumsum([0, *map(len, rows)])
         return csr_array((np.ones(len(ids), np.int32), ids, ends), (len(rows), len(self.vocabularies[side])))
 

@@ -110,7 +110,7 @@ class Workshop:
             for path in folder.glob(f"*{_CHECKPOINT}"):
                 path.unlink()
 
-        return self.open(self.cache.run("nmt", 2, inputs, work, resumable=True).folder / _SYSTEM)
+        return self.open(self.cache.run("nmt", 3, inputs, work, resumable=True).folder / _SYSTEM)
 
     def _train(
         self,
@@ -145,20 +145,13 @@ class Workshop:
         dev_examples = Examples.from_pieces(*([row[: defaults.MAX_PIECES] for row in side] for side in sides))
         references = list(map(subwords.decode, sides[1]))  # with stand-ins as the model spells them
 
-        def dev_bleu(network: Network, beam: int = 1, every: int = 1) -> float:
-            sources = dev_examples.source.take(np.arange(0, len(references), every))
-            outputs = [subwords.decode(found[0].pieces) for found in beam_search(network, sources, beam)]
-            return corpus_scores(outputs, [references[::every]], self.pair.target, ["bleu"])["bleu"].value
+        def dev_bleu(network: Network) -> float:
+            lists = beam_search(network, dev_examples.source, 1)
+            return self._bleu([subwords.decode(found[0].pieces) for found in lists], references)
 
         teacher = teaching.prepare(self.cache, encoded, dev_examples) if teaching else None
         task = Task(encoded.examples, encoded.repeats, dev_bleu, len(dev_examples.target.values), teacher)
         record = Trainer(network, task, regime, folder / _CHECKPOINT).run()
-
-        if start and shape.imported:
-            search = start.manifest.search
-        else:
-            every = len(references) // _BEAM_CHECK_PAIRS + 1
-            search = choose_beam(lambda beam: dev_bleu(network, beam, every)).model_dump()
 
         usual_pieces = int(np.quantile(encoded.examples.source.lengths(), 0.999))
         manifest = Manifest(
@@ -172,18 +165,34 @@ class Workshop:
                 ),
                 "reads_tags": reads_tags,
             },
-            search=search,
             data=[record for part in (*parts, self.dev) for record in part.records],
             stage_seconds={"train": round(record.seconds, 1)},
         )
         with replacing_folder(folder / _SYSTEM) as system:
             quantize = is_quantized(start) if start and shape.imported else True
             write_model(system, manifest, subwords, network, dev_examples, quantize)
+            manifest.search = (
+                start.manifest.search if start and shape.imported else self._search(system, manifest)
+            )
             draw_learning_curves(system / CURVES, record)
             (system / _RECORD).write_text(record.model_dump_json(indent=1), encoding="utf-8")
             seen = chain.from_iterable(part.source for part in parts)
             record_lineage(system, manifest, seen, self.dev.source, ancestor)
             manifest.write(system)
+
+    def _bleu(self, outputs: list[str], references: list[str]) -> float:
+        return corpus_scores(outputs, [references], self.pair.target, ["bleu"])["bleu"].value
+
+    def _search(self, folder: Path, manifest: Manifest) -> dict[str, Any]:
+        """The beam that suits the system in `folder`, tried as its users will translate."""
+        system = NmtSystem(folder, manifest, self.threads, self.settings.device)
+        every = len(self.dev.source) // _BEAM_CHECK_PAIRS + 1
+
+        def dev_bleu(beam: int) -> float:
+            system.settings = BeamSettings(beam=beam)
+            return self._bleu(system.translate(self.dev.source[::every]), self.dev.target[::every])
+
+        return choose_beam(dev_bleu).model_dump()
 
     def _learn_subwords(self, parts: Sequence[Part]) -> Subwords:
         trusted = [part for part in parts if not (part.is_noisy or part.is_back_translated)] or parts

@@ -10,6 +10,7 @@ from hybridmt.text.spacing import UNSPACED_LETTERS
 
 SPACED_LETTER = rf"[^\W{UNSPACED_LETTERS}]"
 _WORD = regex.compile(rf"{SPACED_LETTER}+|\S\p{{M}}*")
+word_texts = _WORD.findall  # those of `split_words`, without their places
 is_spaced_letter = regex.compile(SPACED_LETTER).match  # or digit
 has_letter = regex.compile(r"\p{L}").search
 

@@ -48,6 +48,24 @@ def test_loss_and_gradients_equal_those_of_autograd(monkeypatch, teacher_kind, t
     )
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_bias_and_low_precision_keep_loss_and_gradients_close(dtype):
+    torch.manual_seed(0)
+    outputs, matrix = torch.randn(200, 8, requires_grad=True), torch.randn(500, 8, requires_grad=True)
+    bias = torch.randn(500) + 1
+    logits = outputs @ matrix.T + bias
+    labels = torch.multinomial(logits.softmax(1), 1)[:, 0]
+    with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
+        loss = backpropagate(outputs, matrix, labels, 0.1, None, 1, bias)
+    expected = functional.cross_entropy(logits, labels, label_smoothing=0.1, reduction="sum")
+    tolerance = 0.02 if dtype == torch.bfloat16 else 1e-5
+    assert float(loss) == pytest.approx(expected.item(), rel=tolerance / 10)
+    for given, wanted in zip(
+        (outputs, matrix), torch.autograd.grad(expected, [outputs, matrix]), strict=True
+    ):
+        assert (given.grad - wanted).norm() < tolerance * wanted.norm()
+
+
 @pytest.mark.parametrize(("tokens", "k"), [(1000, 16), (25_000, 10), (100_000, 0)])
 def test_the_teachers_cache_keeps_to_its_bound(tokens, k):
     assert affordable_top_k(16, tokens, 1e6) == k
