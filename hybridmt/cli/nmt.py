@@ -50,6 +50,13 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _together(recipe: Callable[..., Any], threads: int | None, **chosen: Any) -> Any:
+    """The recipe's report, or None in all but the first of torchrun's processes."""
+    from hybridmt.nmt.team import run_together
+
+    return run_together(lambda each: recipe(threads=each, **chosen), chosen["settings"].device, threads)
+
+
 @nmt.command()
 @options.pair
 @click.option("--train", multiple=True, required=True, metavar="CORPUS", help="Training pairs.")
@@ -63,7 +70,8 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 def train(**chosen: Any) -> None:
     """Train a Transformer, sized to the data and the hardware.
 
-    If it is interrupted, the same command resumes from the last checkpoint.
+    If it is interrupted, the same command resumes from the last checkpoint. Under torchrun, the processes
+    share each batch.
     """
     from hybridmt.recipes.adapting import SelectSettings
     from hybridmt.recipes.nmt_settings import TrainSettings
@@ -73,7 +81,8 @@ def train(**chosen: Any) -> None:
     from hybridmt.cli.summary import neural_summary
     from hybridmt.recipes.nmt_train import train_nmt
 
-    click.echo("\n".join(neural_summary(train_nmt(settings=settings, **chosen))))
+    if report := _together(train_nmt, settings=settings, **chosen):
+        click.echo("\n".join(neural_summary(report)))
 
 
 @nmt.command()
@@ -123,10 +132,10 @@ def distill(**chosen: Any) -> None:
     from hybridmt.evaluation.tables import print_comparisons
     from hybridmt.recipes.distill import distill
 
-    report = distill(settings=settings, distillation=distillation, **chosen)
-    print_comparisons(report.comparisons)
-    click.echo(f"\nThe student with lambda {report.chosen_lambda:g} is kept.")
-    click.echo("\n".join(neural_summary(report.student)))
+    if report := _together(distill, settings=settings, distillation=distillation, **chosen):
+        print_comparisons(report.comparisons)
+        click.echo(f"\nThe student with lambda {report.chosen_lambda:g} is kept.")
+        click.echo("\n".join(neural_summary(report.student)))
 
 
 @nmt.command("import")

@@ -1,10 +1,15 @@
 """Where torch runs, and at which precision."""
 
+import ctypes
+import platform
 from contextlib import AbstractContextManager
+from functools import cache
 
 import torch
 
 from hybridmt.runtime.errors import UserError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of mallopt(3)
 
 
 def choose_device(name: str = "auto", threads: int | None = None) -> torch.device:
@@ -17,6 +22,15 @@ def choose_device(name: str = "auto", threads: int | None = None) -> torch.devic
     if not present.get(name):
         raise UserError(f"torch finds no {name} device here. Leave --device out, or give cpu.")
     return torch.device(name)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc hands a step's tensors back to the system, and the next step then faults every page in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 512 << 20)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

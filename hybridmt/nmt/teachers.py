@@ -1,13 +1,15 @@
 """A teacher's distributions over each target position: computed at every step, or looked up."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from hybridmt.core.arrays import load_struct
 from hybridmt.nmt.batches import Batch, Examples
 from hybridmt.nmt.losses import SoftTargets
 from hybridmt.nmt.models.base import Network
@@ -46,30 +48,38 @@ def write_top_pieces(folder: Path, network: Network, examples: Examples, k: int)
     logs.flush()
 
 
-def cached_teacher(top: TopPieces, shares: np.ndarray, temperature: float) -> Teacher:
+@dataclass
+class CachedTeacher:
     """The teacher's distribution is taken to be its top pieces, scaled to add up to 1."""
 
-    def targets(batch: Batch) -> SoftTargets:
-        own_shares, pieces, logs = (
+    folder: Path  # of a TopPieces, which each process of a team maps for itself
+    shares: np.ndarray
+    temperature: float
+
+    @cached_property
+    def _top(self) -> TopPieces:
+        return load_struct(self.folder, TopPieces)
+
+    def __call__(self, batch: Batch) -> SoftTargets:
+        arrays = (self.shares, np.float32), (self._top.pieces, np.int64), (self._top.log_probs, np.float32)
+        shares, pieces, logs = (
             torch.from_numpy(values[batch.tokens].astype(dtype)).to(batch.labels.device)
-            for values, dtype in ((shares, np.float32), (top.pieces, np.int64), (top.log_probs, np.float32))
+            for values, dtype in arrays
         )
-        return SoftTargets(own_shares, temperature, lambda rows: (logs[rows], pieces[rows]))
-
-    return targets
+        return SoftTargets(shares, self.temperature, lambda rows: (logs[rows], pieces[rows]))
 
 
-def exact_teacher(network: Network, shares: np.ndarray, temperature: float) -> Teacher:
-    def targets(batch: Batch) -> SoftTargets:
+@dataclass
+class ExactTeacher:
+    network: Network
+    shares: np.ndarray
+    temperature: float
+
+    def __call__(self, batch: Batch) -> SoftTargets:
         with torch.no_grad():
-            outputs = network(batch)
-
-        def logits(rows: slice) -> tuple[Tensor, None]:
-            return network.logits(outputs[rows]), None
-
-        return SoftTargets(torch.from_numpy(shares[batch.tokens]).to(outputs.device), temperature, logits)
-
-    return targets
+            outputs = self.network(batch)
+        shares = torch.from_numpy(self.shares[batch.tokens]).to(outputs.device)
+        return SoftTargets(shares, self.temperature, lambda rows: (self.network.logits(outputs[rows]), None))
 
 
 def distrust(

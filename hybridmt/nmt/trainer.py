@@ -1,6 +1,5 @@
 """The training loop: steps, validation, early stopping, and the average of the best checkpoints."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hybridmt.nmt.batches import Examples, make_batch, training_batches
+from hybridmt.nmt import team
+from hybridmt.nmt.batches import Examples, training_batches
 from hybridmt.nmt.checkpoints import Checkpoint, Record, Validation
-from hybridmt.nmt.devices import mixed_precision
-from hybridmt.nmt.losses import backpropagate
+from hybridmt.nmt.learner import Failure, Learner
 from hybridmt.nmt.models.base import Network
 from hybridmt.nmt.schedule import Clock, learning_rate, validation_interval
 from hybridmt.nmt.settings import Regime
@@ -22,7 +21,6 @@ from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.progress import log, progress
 
 _SECONDS_BETWEEN_SAVES = 120
-_MOST_GRADIENT_NORM = 1.0
 
 
 @dataclass(frozen=True)
@@ -38,10 +36,10 @@ class Trainer:
     def __init__(self, network: Network, task: Task, regime: Regime, checkpoint: Path) -> None:
         """If `checkpoint` exists, training goes on from it."""
         self.network, self.task, self.regime = network, task, regime
-        self.optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.98), fused=True)
-        self.checkpoint = Checkpoint(checkpoint, network, self.optimizer)
+        optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.98), fused=True)
+        self.checkpoint = Checkpoint(checkpoint, network, optimizer)
         self.record = self.checkpoint.record
-        self._parts = 1  # a batch is taken in this many parts, which rises whenever memory runs out
+        self.learner = Learner(network, optimizer, task.examples, task.teacher, regime)
         network.dropout.rate = regime.dropout
 
     def run(self) -> Record:
@@ -49,7 +47,8 @@ class Trainer:
         record, regime, task = self.record, self.regime, self.task
         if record.step:
             log.info("Resuming at step %s.", f"{record.step:,}")
-        clock = Clock(regime, record, task.dev_tokens)
+        team.share(self.learner)
+        clock = Clock(regime, record, task.dev_tokens * team.size())  # the leader validates alone
         batches = training_batches(
             task.examples, task.repeats, regime.batch_tokens, regime.batch_sentences, regime.seed
         )
@@ -80,49 +79,19 @@ class Trainer:
         return record
 
     def _step(self, rows: np.ndarray, rate: float) -> None:
-        offsets = self.task.examples.target.offsets
-        tokens = int((offsets[rows + 1] - offsets[rows]).sum())
-        loss = self._gradients(rows, tokens)
-        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MOST_GRADIENT_NORM)
-        if not math.isfinite(loss + float(norm)):  # before the update, so that no checkpoint ever holds a NaN
+        record = self.record
+        loss = team.call(self.learner.step, record.step, rows, rate)
+        if loss is Failure.OUT_OF_MEMORY:
+            raise UserError("The device has too little memory for this model. Lower --width.")
+        if loss is Failure.NOT_A_NUMBER:
             raise UserError(
-                f"The loss is not a number at step {self.record.step + 1:,}. Try a lower --learning-rate."
+                f"The loss is not a number at step {record.step + 1:,}. Try a lower --learning-rate."
             )
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
-        self.optimizer.step()
-        self.record.step += 1
-        self.record.tokens += tokens
-        self.record.recent_loss += loss
-        self.record.recent_tokens += tokens
-
-    def _gradients(self, rows: np.ndarray, tokens: int) -> float:
-        """Backpropagate the batch's loss per token, and return the summed loss."""
-        network, task = self.network.train(), self.task
-        while True:
-            self.optimizer.zero_grad()
-            torch.manual_seed(
-                int(np.random.SeedSequence([self.regime.seed, self.record.step]).generate_state(1)[0])
-            )
-            try:
-                loss = 0.0
-                for part in np.array_split(rows, min(self._parts, len(rows))):
-                    batch = make_batch(task.examples, part, network.device)
-                    with mixed_precision(network.device):
-                        soft = task.teacher(batch) if task.teacher else None
-                        outputs, smoothing = network(batch), self.regime.label_smoothing
-                        matrix, bias = network.output_matrix, network.output_bias
-                        loss += float(
-                            backpropagate(outputs, matrix, batch.labels, smoothing, soft, 1 / tokens, bias)
-                        )
-                return loss
-            except torch.OutOfMemoryError as error:
-                if self._parts >= len(rows):
-                    raise UserError(
-                        "The device has too little memory for this model. Lower --width."
-                    ) from error
-                self._parts *= 2
-                log.warning("The device ran out of memory. Each batch is now taken in %d parts.", self._parts)
+        tokens = self.learner.tokens(rows)
+        record.step += 1
+        record.tokens += tokens
+        record.recent_loss += loss
+        record.recent_tokens += tokens
 
     def _ranking(self) -> list[Validation]:
         """Best first; of equals, the later one."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridmt.core.arrays import digest_arrays, load_struct
+from hybridmt.core.arrays import digest_arrays
 from hybridmt.nmt import teachers
 from hybridmt.nmt.batches import Examples
 from hybridmt.nmt.scoring import token_losses
@@ -43,11 +43,11 @@ class Distillation:
             instead = f"keeps {k} pieces a token" if k else "is left out, and the teacher runs at every step"
             log.info("To stay within %g GB, the teacher's cache %s.", settings.cache_gigabytes, instead)
         if not k:
-            return teachers.exact_teacher(network, shares, settings.temperature)
+            return teachers.ExactTeacher(network, shares, settings.temperature)
 
         def work(folder: Path) -> None:
             teachers.write_top_pieces(folder, network, examples, k)
 
         inputs = {"teacher": system_digest(self.teacher), "examples": digest_arrays(examples), "k": k}
-        top = load_struct(cache.run("teacher", 1, inputs, work).folder, teachers.TopPieces)
-        return teachers.cached_teacher(top, shares, settings.temperature)
+        folder = cache.run("teacher", 1, inputs, work).folder.absolute()
+        return teachers.CachedTeacher(folder, shares, settings.temperature)

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from hybridmt.core.arrays import load_struct
-from hybridmt.nmt import schedule, teachers, trainer
+from hybridmt.nmt import learner, schedule, teachers
 from hybridmt.nmt.batches import Examples, with_ends
 from hybridmt.nmt.models.storage import new_network
 from hybridmt.nmt.search import beam_search
@@ -55,7 +54,7 @@ def test_both_architectures_learn_to_copy(tmp_path, architecture, rate):
 
 def test_lambda_0_is_plain_training_and_another_lambda_is_not(tmp_path):
     def student(share):
-        teacher = teachers.exact_teacher(
+        teacher = teachers.ExactTeacher(
             network_of(seed=1).eval(), np.full(len(COPIES.target.values), share, "f"), 1
         )
         return weights(train(tmp_path / str(share), teacher=teacher)[0])
@@ -68,10 +67,10 @@ def test_lambda_0_is_plain_training_and_another_lambda_is_not(tmp_path):
 def test_a_cache_of_all_pieces_teaches_what_the_teacher_itself_does(tmp_path):
     network, shares = network_of(seed=1).eval(), np.full(len(COPIES.target.values), 0.7, "f")
     teachers.write_top_pieces(tmp_path, network, COPIES, k=PIECES)
-    cached = teachers.cached_teacher(load_struct(tmp_path, teachers.TopPieces), shares, 2)
+    cached = teachers.CachedTeacher(tmp_path, shares, 2)
     records = [
         train(tmp_path / name, teacher=teacher)[1]
-        for name, teacher in (("a", cached), ("b", teachers.exact_teacher(network, shares, 2)))
+        for name, teacher in (("a", cached), ("b", teachers.ExactTeacher(network, shares, 2)))
     ]
     first, second = ([validation.loss for validation in record.validations] for record in records)
     assert first == pytest.approx(second, rel=2e-3)
@@ -117,9 +116,9 @@ def test_a_worse_average_is_not_kept(tmp_path):
 
 
 def test_a_loss_that_turns_nan_stops_clearly_and_spares_the_checkpoint(tmp_path):
-    real, calls = trainer.backpropagate, itertools.count()
+    real, calls = learner.backpropagate, itertools.count()
     with pytest.MonkeyPatch.context() as patch, pytest.raises(UserError, match="step 5"):
-        patch.setattr(trainer, "backpropagate", lambda *a: real(*a) * (np.nan if next(calls) == 4 else 1))
+        patch.setattr(learner, "backpropagate", lambda *a: real(*a) * (np.nan if next(calls) == 4 else 1))
         train(tmp_path / "a")
     assert (tmp_path / "a").exists()
     assert torch.equal(weights(train(tmp_path / "a")[0]), weights(train(tmp_path / "b")[0]))
@@ -127,14 +126,14 @@ def test_a_loss_that_turns_nan_stops_clearly_and_spares_the_checkpoint(tmp_path)
 
 def test_a_batch_that_does_not_fit_is_taken_in_parts(tmp_path, monkeypatch, caplog):
     whole = train(tmp_path / "whole", dropout=0)[1]
-    real = trainer.backpropagate
+    real = learner.backpropagate
 
     def cramped(outputs, *rest):
         if len(outputs) > 70:
             raise torch.OutOfMemoryError
         return real(outputs, *rest)
 
-    monkeypatch.setattr(trainer, "backpropagate", cramped)
+    monkeypatch.setattr(learner, "backpropagate", cramped)
     parts = train(tmp_path / "parts", dropout=0)[1]
     assert "4 parts" in caplog.text
     assert parts.validations[-1].loss == pytest.approx(whole.validations[-1].loss, rel=1e-3)
