@@ -15,6 +15,7 @@ from benchmarks.filtering import measure_filtering
 from benchmarks.measuring import Setup, Table, hybridmt, markdown
 from benchmarks.memories import measure_leakage, measure_memories
 from benchmarks.moses_engine import measure_moses_engine
+from benchmarks.neural import measure_nmt_training, measure_nmt_translation
 from benchmarks.neural_lm import measure_neural_decoding, measure_neural_gains, measure_neural_training
 from benchmarks.phrases import measure_phrases
 from benchmarks.pretrained import measure_pretrained
@@ -35,6 +36,8 @@ _SECTIONS: dict[str, Callable[[Setup], Table]] = {
     "neural-lm-gains": measure_neural_gains,
     "neural-lm-training": measure_neural_training,
     "neural-lm-decoding": measure_neural_decoding,
+    "nmt-training": measure_nmt_training,
+    "nmt-translation": measure_nmt_translation,
     "pretrained": measure_pretrained,
     "combine": measure_combining,
     "selection": measure_selection,
