@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from hybridmt.data import sample_folder
+from hybridmt.lm.automaton import LanguageModel
+from hybridmt.lm.listing import levels_of, list_ngrams
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.tokenizer import Tokenizer
 
@@ -34,7 +36,13 @@ def write_lines(path, lines):
 
 
 def ngram_entries(ngrams, vocabulary):
-    """{words: (log10 probability, back-off)}"""
+    """{words: (log10 probability, back-off)}, of a list of n-grams or of an automaton."""
+    if isinstance(ngrams, LanguageModel):
+        return {
+            tuple(vocabulary.decode(words)): (log_prob, backoff)
+            for block in list_ngrams(ngrams, levels_of(ngrams))
+            for words, log_prob, backoff in zip(*(column.tolist() for column in block), strict=True)
+        }
     nodes = np.arange(1, len(ngrams.log_probs))
     return {
         tuple(vocabulary.decode(words)): (float(ngrams.log_probs[node]), float(ngrams.backoffs[node]))

@@ -20,12 +20,16 @@ def lm() -> None:
 @click.argument("files", nargs=-1, required=True, type=options.FILE_OR_STDIN)
 @click.option("--order", type=click.IntRange(1, 6), default=6, help="The longest n-gram.")
 @click.option(
-    "--out", required=True, type=options.FILE_OR_STDOUT, help="The ARPA file; .gz and the like compress it."
+    "--out",
+    required=True,
+    type=options.FILE_OR_STDOUT,
+    help="An ARPA file, which .gz and the like compress; or a .hlm file, which `lm score` opens at once.",
 )
 @_language
 @options.tokenized
 @options.encoding
 @options.threads
+@options.memory
 def train(
     files: tuple[Path, ...],
     order: int,
@@ -34,12 +38,19 @@ def train(
     tokenized: bool,
     encoding: str,
     threads: int | None,
+    memory: str | None,
 ) -> None:
     """Estimate a modified Kneser-Ney model from text."""
     from hybridmt.recipes.lm import train_lm
 
     sizes = train_lm(
-        files, out, order=order, language=None if tokenized else lang, encoding=encoding, threads=threads
+        files,
+        out,
+        order=order,
+        language=None if tokenized else lang,
+        encoding=encoding,
+        threads=threads,
+        memory=memory,
     )
     log.info("Wrote %s n-grams to %s.", f"{sum(sizes):,}", out)
 
@@ -54,7 +65,7 @@ def train(
 def score(model: Path, file: Path, lang: str, tokenized: bool, encoding: str, threads: int | None) -> None:
     """Print each line's log10 probability.
 
-    MODEL is an ARPA file or a KenLM binary. The perplexity of the whole FILE goes to stderr.
+    MODEL is a .hlm file, an ARPA file or a KenLM binary. The perplexity of the whole FILE goes to stderr.
     """
     from hybridmt.recipes.lm import score_lm
 

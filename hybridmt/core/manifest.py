@@ -14,7 +14,7 @@ from hybridmt.core.checks import LARGEST_SCORE, checking, require_form
 from hybridmt.core.integrity import check_once, checksum
 from hybridmt.runtime.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "system.json"
 SEEN, TUNED_ON = "seen.npy", "tuned_on.npy"  # sorted fingerprints of the training and the dev source lines
 MEMBER = "system"  # the kind of a component that is a whole system

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -38,32 +37,6 @@ def find_sorted(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         return np.full(len(wanted), MISSING)
     places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     return np.where(keys[places] == wanted, places, MISSING)
-
-
-class Level(NamedTuple):
-    """The n-grams of one length."""
-
-    keys: np.ndarray  # pack(node of all but the last word, last word) of each distinct one, sorted
-    starts: np.ndarray  # where each occurrence starts in the text
-    nodes: np.ndarray  # which n-gram it is
-
-
-def ngram_levels(tokens: np.ndarray, reach: np.ndarray) -> Iterator[Level]:
-    """Number the n-grams, shortest first. Those that start at `p` are taken up to length `reach[p]`."""
-    starts = np.flatnonzero(reach)
-    nodes = np.full(len(starts), ROOT, dtype=np.int32)
-    length, last_node = 0, ROOT
-    while len(starts):
-        keys = pack(nodes, tokens[length:][starts])
-        order = np.argsort(keys)
-        keys, starts = keys[order], starts[order]
-        is_new = run_starts(keys)
-        nodes = np.cumsum(is_new, dtype=np.int32)
-        nodes += last_node
-        length, last_node = length + 1, int(nodes[-1])
-        yield Level(keys[is_new], starts, nodes)
-        goes_on = reach[starts] > length
-        starts, nodes = starts[goes_on], nodes[goes_on]
 
 
 class Trie(NamedTuple):

@@ -1,33 +1,33 @@
 """A back-off language model in the form that is fast to query: an automaton whose state is one integer.
 
 A state stands for the longest end of the history that can still change a probability, so two histories
-with equal states score every continuation alike.
+with equal states score every continuation alike. States are numbered shortest first, and their arcs lie in
+that order: the many long n-grams, which few queries reach, keep to pages of their own.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.corpora.ngrams import ROOT, unpack
-from hybridmt.lm.ngrams import NGrams
 from hybridmt.runtime.hashing import home_slot, mix, next_slot
 from hybridmt.runtime.kernels import inlined, int32, int64, kernel
-from hybridmt.text.ragged import Ragged
+from hybridmt.text.ragged import Ragged, offsets_of
 from hybridmt.text.vocabulary import END, START, UNKNOWN
 
 NO_CONTEXT = 0  # the state of the empty history
-_LOAD_FACTOR = 0.7
+FREE = -1  # the word in a slot without an arc
+_FEW_ARCS = 4  # so few are searched quickly even with no free slot among them
 
-# `state` is NO_CONTEXT in a free slot of the table, since unigrams are kept apart.
-ARC = np.dtype([("state", "<i4"), ("word", "<i4"), ("log_prob", "<f4"), ("next_state", "<i4")], align=True)
+ARC = np.dtype([("word", "<i4"), ("log_prob", "<f4"), ("next_state", "<i4")], align=True)
 # `followers` has a bit set for each word with an arc from here. Most failing queries end at this test.
-STATE = np.dtype([("backoff", "<f4"), ("shorter", "<i4"), ("followers", "<u4")], align=True)
+# The slots from `first` to the next state's `first` are a hash table of this state's arcs.
+STATE = np.dtype([("backoff", "<f4"), ("shorter", "<i4"), ("followers", "<u4"), ("first", "<u4")], align=True)
 
 
 class LanguageModel(NamedTuple):
     unigrams: np.ndarray  # an ARC per word id; that of <unk> where the model lacks the word
-    arcs: np.ndarray  # a hash table of ARC, keyed by state and word
-    states: np.ndarray  # STATE
+    arcs: np.ndarray  # ARC
+    states: np.ndarray  # STATE, and one more that only marks the end of the slots
 
 
 @inlined
@@ -36,12 +36,17 @@ def _follower_bit(word: int) -> int:
 
 
 @inlined
-def _slot_of(arcs: np.ndarray, state: int, word: int) -> int:
-    """Where this arc is, or the free slot where it would go."""
-    slot = home_slot(mix(int64(state) << 32, word), len(arcs))
-    while arcs[slot]["state"] != NO_CONTEXT and (arcs[slot]["state"] != state or arcs[slot]["word"] != word):
-        slot = next_slot(slot, len(arcs))
-    return slot
+def slot_of(arcs: np.ndarray, states: np.ndarray, state: int, word: int) -> int:
+    """Where the state's arc for this word is, if it has one; or else a free slot, if it has one."""
+    first = int64(states[state]["first"])
+    size = int64(states[state + 1]["first"]) - first
+    slot = home_slot(mix(0, word), size)
+    for _ in range(size - 1):
+        found = arcs[first + slot]["word"]
+        if found == word or found == FREE:  # noqa: SIM109 (a tuple would be searched in a loop)
+            break
+        slot = next_slot(slot, size)
+    return first + slot
 
 
 @inlined
@@ -53,8 +58,8 @@ def advance(model: LanguageModel, state: int, word: int) -> tuple[float, int]:
     while state != NO_CONTEXT:
         context = model.states[state]
         if context["followers"] & _follower_bit(word):
-            arc = model.arcs[_slot_of(model.arcs, state, word)]
-            if arc["state"] != NO_CONTEXT:
+            arc = model.arcs[slot_of(model.arcs, model.states, state, word)]
+            if arc["word"] == word:
                 return backoff + arc["log_prob"], arc["next_state"]
         backoff += context["backoff"]
         state = context["shorter"]
@@ -66,44 +71,44 @@ def start_state(model: LanguageModel) -> int:
     return model.unigrams[START]["next_state"]
 
 
+def new_arcs(words: np.ndarray, log_probs: np.ndarray, next_states: np.ndarray) -> np.ndarray:
+    arcs = np.empty(len(words), dtype=ARC)
+    arcs["word"], arcs["log_prob"], arcs["next_state"] = words, log_probs, next_states
+    return arcs
+
+
+def unigram_table(arcs: np.ndarray) -> np.ndarray:
+    """The unigrams by word id, from a list of them that has <unk>."""
+    table = np.repeat(arcs[arcs["word"] == UNKNOWN], arcs["word"].max() + 1)
+    table[arcs["word"]] = arcs
+    return table
+
+
+def slot_counts(arc_counts: np.ndarray) -> np.ndarray:
+    """How many slots states with so many arcs take."""
+    return arc_counts + (arc_counts > _FEW_ARCS) * (arc_counts // 2)
+
+
+def lay_out(arcs: np.ndarray, owners: np.ndarray, backoffs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slots and the states for a list of arcs, each with the number of the state that it leaves.
+
+    There is a state for each back-off weight. The caller fills in `shorter`.
+    """
+    states = np.zeros(len(backoffs) + 1, dtype=STATE)
+    states["backoff"][:-1] = backoffs
+    states["first"] = offsets_of(slot_counts(np.bincount(owners, minlength=len(backoffs))))
+    slots = np.zeros(states["first"][-1], dtype=ARC)
+    slots["word"] = FREE
+    _place(arcs, np.ascontiguousarray(owners, dtype=np.int32), slots, states)
+    return slots, states
+
+
 @kernel
-def _add_arcs(model: LanguageModel, ngrams: NGrams, state_of: np.ndarray) -> None:
-    """Enter the n-grams above unigrams. They come shortest first, so each can look up its own suffix."""
-    for node in range(ngrams.level_offsets[1], len(state_of)):
-        key = ngrams.trie.keys[node]
-        state, word = state_of[key >> 32], int32(key & 0xFFFFFFFF)
-        _, next_state = advance(model, model.states[state]["shorter"], word)
-        if state_of[node] != NO_CONTEXT:
-            model.states[state_of[node]]["shorter"] = next_state
-            next_state = state_of[node]
-        arc = model.arcs[_slot_of(model.arcs, state, word)]
-        arc["state"], arc["word"] = state, word
-        arc["log_prob"], arc["next_state"] = ngrams.log_probs[node], next_state
-        model.states[state]["followers"] |= _follower_bit(word)
-
-
-def compile_model(ngrams: NGrams) -> LanguageModel:
-    """The automaton that gives the same probabilities as the list."""
-    parents, words = unpack(ngrams.trie.keys)
-    is_state = ngrams.backoffs != 0
-    is_state[ngrams.level_offsets[-2] :] = False
-    is_state[parents[1:]] = is_state[ROOT] = True
-    state_of = np.where(is_state, np.cumsum(is_state, dtype=np.int32) - 1, NO_CONTEXT)
-    states = np.zeros(np.count_nonzero(is_state), dtype=STATE)
-    states["backoff"] = ngrams.backoffs[is_state]
-
-    nodes = np.arange(*ngrams.level_offsets[:2])
-    node_of_word = np.full(words[nodes].max() + 1, nodes[words[nodes] == UNKNOWN][0])
-    node_of_word[words[nodes]] = nodes
-    unigrams = np.zeros(len(node_of_word), dtype=ARC)
-    unigrams["word"] = words[node_of_word]
-    unigrams["log_prob"] = ngrams.log_probs[node_of_word]
-    unigrams["next_state"] = state_of[node_of_word]
-
-    arcs = np.zeros(int((len(words) - len(nodes)) / _LOAD_FACTOR) + 1, dtype=ARC)
-    model = LanguageModel(unigrams, arcs, states)
-    _add_arcs(model, ngrams, state_of)
-    return model
+def _place(arcs: np.ndarray, owners: np.ndarray, slots: np.ndarray, states: np.ndarray) -> None:
+    for number in range(len(arcs)):
+        state, word = owners[number], arcs[number]["word"]
+        slots[slot_of(slots, states, state, word)] = arcs[number]
+        states[state]["followers"] |= _follower_bit(word)
 
 
 @kernel

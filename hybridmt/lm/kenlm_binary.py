@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridmt.lm.arpa_writer import arpa_spelling
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.files import starts_with
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import Vocabulary
 
@@ -13,10 +14,7 @@ _MAGIC = b"mmap lm "
 
 
 def is_kenlm_binary(path: Path) -> bool:
-    if not path.is_file():  # looking would take the first bytes out of a pipe
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+    return starts_with(path, _MAGIC)
 
 
 def score_with_kenlm(path: Path, sentences: Ragged, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:

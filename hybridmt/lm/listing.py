@@ -1,36 +1,132 @@
-"""From a language model's automaton back to its list of n-grams."""
+"""From a language model's automaton back to its n-grams. The arrays are read in order, a piece at a time."""
+
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.corpora.ngrams import ROOT, Trie, pack
-from hybridmt.lm.automaton import NO_CONTEXT, LanguageModel
-from hybridmt.lm.ngrams import NGrams
+from hybridmt.core.arrays import ArrayWriter, chunks, load_array, release
+from hybridmt.core.partitions import Partitions
+from hybridmt.lm.automaton import FREE, NO_CONTEXT, LanguageModel
+from hybridmt.lm.ngrams import MAX_ORDER
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.kernels import int64, kernel
+from hybridmt.runtime.scratch import scratch_folder
+
+_BLOCK = 1 << 16
+_MOST_LEVELS = 100
+_MOST_PARTITIONS = 1024
+_BUFFER_BYTES = 1 << 26
 
 
-def list_ngrams(model: LanguageModel) -> NGrams:
-    """Undo `compile_model`. The list has an order of at least 2, since KenLM reads no less."""
-    unigrams = model.unigrams[model.unigrams["word"] == np.arange(len(model.unigrams))]
-    arcs = model.arcs[model.arcs["state"] != NO_CONTEXT]
-    # States are numbered in the order of their n-grams, so this is the order of the trie.
-    arcs = arcs[np.argsort(pack(arcs["state"], arcs["word"]))]
-    entries = np.concatenate([np.zeros(1, dtype=arcs.dtype), unigrams, arcs])
-
-    # An n-gram leads either to its own state, which no earlier one leads to, or to a shorter n-gram's.
-    highest_state = np.maximum.accumulate(entries["next_state"])
-    node_of_state = np.flatnonzero(np.diff(highest_state, prepend=-1))
-    backoffs = np.zeros(len(entries), dtype=np.float32)
-    backoffs[node_of_state] = model.states["backoff"]
-
-    parents = node_of_state[entries["state"]]
-    offsets = [ROOT + 1, ROOT + 1 + len(unigrams)]
-    while len(offsets) < 3 or offsets[-2] <= node_of_state[-1]:
-        offsets.append(int(np.searchsorted(parents, offsets[-1])))
-    trie = Trie.from_levels([pack(parents, entries["word"])[1:]])
-    return NGrams(trie, np.array(offsets), np.ascontiguousarray(entries["log_prob"]), backoffs)
+class Level(NamedTuple):
+    size: int  # how many n-grams have this length
+    states: range  # those of them that are states
 
 
-def shortened(ngrams: NGrams, order: int) -> NGrams:
-    """The model without its n-grams longer than `order`."""
-    offsets = ngrams.level_offsets[: order + 1]
-    end = offsets[-1]
-    return NGrams(Trie(ngrams.trie.keys[:end]), offsets, ngrams.log_probs[:end], ngrams.backoffs[:end])
+class Block(NamedTuple):
+    """Some n-grams of one length."""
+
+    words: np.ndarray  # a row for each
+    log_probs: np.ndarray
+    backoffs: np.ndarray
+
+
+def _own_unigrams(model: LanguageModel) -> np.ndarray:
+    return model.unigrams[model.unigrams["word"] == np.arange(len(model.unigrams))]
+
+
+def _slots(model: LanguageModel, states: range) -> np.ndarray:
+    return model.arcs[model.states[states.start]["first"] : model.states[states.stop]["first"]]
+
+
+def levels_of(model: LanguageModel, least_order: int = 1) -> list[Level]:
+    """The unigrams, the bigrams and so on."""
+    levels: list[Level] = []
+    arcs, states = _own_unigrams(model), range(NO_CONTEXT + 1)
+    while states or len(levels) < least_order:
+        if len(levels) == _MOST_LEVELS:
+            raise UserError(f"The language model has n-grams of over {_MOST_LEVELS} words. Build it again.")
+        # An n-gram leads either to its own state or to a shorter n-gram's.
+        size, end = 0, states.stop
+        for chunk in chunks(arcs):
+            size += int(np.count_nonzero(chunk["word"] != FREE))
+            end = max(end, int(chunk["next_state"].max()) + 1)
+        states = range(states.stop, end)
+        levels.append(Level(size, states))
+        arcs = _slots(model, states)
+    return levels
+
+
+def list_ngrams(model: LanguageModel, levels: list[Level]) -> Generator[Block, None, None]:
+    """All n-grams, shortest first.
+
+    An arc has its n-gram's words and probability, but the back-off weight is with the state that it leads
+    to. So such n-grams are sorted by that state, which also spells the contexts of the next level.
+    """
+    width = max(len(levels), MAX_ORDER)
+    kind = np.dtype([("words", "<i4", (width,)), ("log_prob", "<f4"), ("state", "<i4")], align=True)
+    with scratch_folder() as scratch:
+        unigrams = _own_unigrams(model)
+        first = np.zeros(len(unigrams), dtype=kind)
+        first["words"][:, 0], first["log_prob"], first["state"] = (
+            unigrams[name] for name in unigrams.dtype.names
+        )
+        entries: Iterator[np.ndarray] = chunks(first, _BLOCK)
+        for length, (_, states) in enumerate(levels, start=1):
+            step = max(_BLOCK, -(-len(states) // _MOST_PARTITIONS))
+            starts = states[::step]
+            waiting = Partitions(
+                scratch, kind, len(starts) or 1, min(_BUFFER_BYTES, len(states) * kind.itemsize)
+            )
+            for found in entries:
+                is_state = found["state"] >= states.start
+                own, others = (
+                    (found.compress(is_state), found.compress(~is_state)) if states else (found[:0], found)
+                )
+                waiting.add(own, (own["state"] - states.start) // step)
+                yield _block(others, length, np.zeros(len(others), dtype=np.float32))
+            spellings = scratch / f"spellings-{length % 2}.npy"
+            with ArrayWriter(spellings, np.int32, (length,)) as writer:
+                for number, start in enumerate(starts):
+                    own, backoffs = (
+                        waiting.take(number),
+                        model.states[start : min(start + step, states.stop)]["backoff"],
+                    )
+                    order = np.zeros(len(backoffs), dtype=np.int64)
+                    order[own["state"] - start] = np.arange(len(own))
+                    for rows in chunks(np.arange(len(order) if len(own) else 0), _BLOCK):
+                        block = _block(own.take(order[rows]), length, backoffs[rows])
+                        writer.append(block.words)
+                        yield block
+                    release(model)
+            entries = _extensions(model, states.start, spellings, kind)
+
+
+def _block(entries: np.ndarray, length: int, backoffs: np.ndarray) -> Block:
+    return Block(entries["words"][:, :length].copy(), entries["log_prob"].copy(), backoffs)
+
+
+def _extensions(model: LanguageModel, state: int, spellings: Path, kind: np.dtype) -> Iterator[np.ndarray]:
+    """The n-grams whose contexts are the states from this one on, which have these spellings."""
+    for contexts in chunks(load_array(spellings), _BLOCK // 4):
+        entries = np.empty(len(_slots(model, range(state, state + len(contexts)))), dtype=kind)
+        yield from chunks(entries[: _extend(model, state, contexts, entries)], _BLOCK)
+        state += len(contexts)
+        release(model)
+
+
+@kernel
+def _extend(model: LanguageModel, first_state: int, contexts: np.ndarray, entries: np.ndarray) -> int:
+    count, length = 0, contexts.shape[1]
+    for row in range(len(contexts)):
+        state = first_state + row
+        for slot in range(int64(model.states[state]["first"]), int64(model.states[state + 1]["first"])):
+            arc, entry = model.arcs[slot], entries[count]
+            for column in range(length):
+                entry["words"][column] = contexts[row, column]
+            entry["words"][length] = arc["word"]
+            entry["log_prob"], entry["state"] = arc["log_prob"], arc["next_state"]
+            count += arc["word"] != FREE
+    return count

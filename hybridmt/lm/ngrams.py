@@ -1,4 +1,4 @@
-"""A back-off language model as a plain list of n-grams: what estimation yields and an ARPA file holds."""
+"""A back-off language model as a plain list of n-grams: what an ARPA file holds."""
 
 from typing import NamedTuple
 
@@ -23,3 +23,10 @@ class NGrams(NamedTuple):
 
     def level(self, length: int) -> range:
         return range(self.level_offsets[length - 1], self.level_offsets[length])
+
+
+def shortened(ngrams: NGrams, order: int) -> NGrams:
+    """The model without its n-grams longer than `order`."""
+    offsets = ngrams.level_offsets[: order + 1]
+    end = offsets[-1]
+    return NGrams(Trie(ngrams.trie.keys[:end]), offsets, ngrams.log_probs[:end], ngrams.backoffs[:end])

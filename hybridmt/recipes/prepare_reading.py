@@ -1,6 +1,6 @@
 """The first pass of `prepare`: corpora of any format become stored lines, and those become stored ids."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +15,7 @@ from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.corpora.lines import BATCH_LINES, file_batches, require_equal_lengths
 from hybridmt.corpora.tokenizing import TextShard, tokenize_shard
 from hybridmt.runtime.memory import memory_room
-from hybridmt.runtime.parallel import batches, thread_map
+from hybridmt.runtime.parallel import Result, Shard, batches, thread_map
 from hybridmt.runtime.processes import process_map
 from hybridmt.runtime.shards import shard_map
 from hybridmt.text.languages import Pair
@@ -87,18 +87,26 @@ def _copy(path: Path, encoding: str, writer: LineWriter) -> int:
     return writer.row_count - before
 
 
-def _size(lines: StoredLines) -> int:
+def stored_size(lines: StoredLines) -> int:
     return int(lines.text.offsets[lines.rows.stop] - lines.text.offsets[lines.rows.start])
 
 
-def _shards(*sides: StoredLines) -> Iterator[TextShard]:
+def text_shards(*sides: StoredLines) -> Iterator[TextShard]:
     """Shards of about one size, so that the workers finish together."""
-    larger = max(sides, key=_size)
-    count = max(-(-_size(larger) // SHARD_BYTES), 1)
-    for rows in block_ranges(larger.text.offsets, larger.rows, _size(larger) // count + 1):
+    larger = max(sides, key=stored_size)
+    count = max(-(-stored_size(larger) // SHARD_BYTES), 1)
+    for rows in block_ranges(larger.text.offsets, larger.rows, stored_size(larger) // count + 1):
         texts = [side.text.span(rows).values.tobytes() for side in sides]
         release(*(side.text for side in sides))
         yield TextShard(*[b"", *texts][-2:])
+
+
+def map_text_shards(
+    work: Callable[[Shard], Result], shards: Iterable[Shard], size: int, threads: int
+) -> Iterator[Result]:
+    """On as many processes as `size` bytes of text repay, and as there is memory for."""
+    workers = max(min(threads, size // WORKER_BYTES, memory_room() // _WORKER_MEMORY), 1)
+    return shard_map(work, shards, workers, local=process_map if workers > 1 else thread_map)
 
 
 def tokenize_texts(
@@ -112,13 +120,12 @@ def tokenize_texts(
     threads: int,
 ) -> Tokenized:
     texts = [*pairs, *((lines,) for lines in mono)]
-    shards = (shard for sides in texts for shard in _shards(*sides))
-    largest = sum(max(map(_size, sides)) for sides in texts)
-    workers = max(min(threads, largest // WORKER_BYTES, memory_room() // _WORKER_MEMORY), 1)
+    shards = (shard for sides in texts for shard in text_shards(*sides))
+    largest = sum(max(map(stored_size, sides)) for sides in texts)
     work = partial(tokenize_shard, pair, split_hyphens, reads_tags)
     source_words, target_words, seen = Vocabulary(), Vocabulary(), [fingerprints([])]
     with RaggedWriter(scratch, "source") as source, RaggedWriter(scratch, "target") as target:
-        for shard in shard_map(work, shards, workers, local=process_map if workers > 1 else thread_map):
+        for shard in map_text_shards(work, shards, largest, threads):
             source.append(shard.source.numbered_by(source_words))
             target.append(shard.target.numbered_by(target_words))
             seen.append(shard.fingerprints)

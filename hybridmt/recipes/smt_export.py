@@ -7,8 +7,7 @@ import numpy as np
 from hybridmt.core.arrays import load_struct
 from hybridmt.core.manifest import MANIFEST, Component, Manifest, read_manifest
 from hybridmt.lm.arpa_writer import write_arpa
-from hybridmt.lm.automaton import LanguageModel
-from hybridmt.lm.listing import list_ngrams
+from hybridmt.lm.storage import load_ngram_model
 from hybridmt.moses.escaping import escape
 from hybridmt.moses.ini_writer import ini_text
 from hybridmt.moses.model import USUAL_LONGEST_PHRASE, Feature, MosesModel, ngram_feature, standard_features
@@ -110,9 +109,9 @@ def _write_native(source: Path, manifest: Manifest, partial: Path, threads: int)
     for name, component in manifest.components.items():
         if component.kind == NGRAM_LM:
             path = ngram_feature(name, partial / f"{name}.arpa", 0).files["path"]
-            ngrams = list_ngrams(load_struct(source / name, LanguageModel))
-            write_arpa(path, ngrams, escaped_words, threads)
-            features.append(ngram_feature(name, path, ngrams.order))
+            # KenLM reads no model of a lower order.
+            sizes = write_arpa(path, load_ngram_model(source / name), escaped_words, threads, least_order=2)
+            features.append(ngram_feature(name, path, len(sizes)))
     if lacking := [feature.name for feature in features if feature.name not in manifest.weights]:
         raise UserError(f"{source / MANIFEST} has no weights for {lacking[0]}. Build the system again.")
     deepest = table.sources.spell(np.array([len(table.sources.keys) - 1]))

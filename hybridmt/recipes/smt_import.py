@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from hybridmt.core.arrays import save_array, save_struct
 from hybridmt.core.manifest import Component, Manifest
 from hybridmt.lm.arpa_reader import read_arpa
-from hybridmt.lm.automaton import compile_model
-from hybridmt.lm.listing import shortened
+from hybridmt.lm.compiling import compile_model
+from hybridmt.lm.ngrams import shortened
 from hybridmt.moses.ini_files import language_model_files, require_arpa, text_table
 from hybridmt.moses.ini_model import plan_moses
 from hybridmt.moses.ini_reader import MosesIni, read_ini

@@ -47,7 +47,7 @@ def train_native(build: Build) -> Trained:
     }
     ngram, neural = {}, {}
     if settings.ngram_lm:
-        steps[LM] = lm_step(cache, data.lm_text, settings.lm_order)
+        steps[LM] = lm_step(cache, data.lm_text, settings.lm_order, build.threads)
         components[LM] = Component(kind=NGRAM_LM, settings={"order": settings.lm_order})
         ngram[LM] = load_struct(steps[LM].folder / LM, LanguageModel)
     for kind in settings.neural_lm:

@@ -35,6 +35,13 @@ def digest_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def starts_with(path: Path, magic: bytes) -> bool:
+    if not path.is_file():  # looking would take the first bytes out of a pipe
+        return False
+    with path.open("rb") as file:
+        return file.read(len(magic)) == magic
+
+
 def path_list(paths: PathName | Iterable[PathName]) -> list[str]:
     """Paths or corpus names as strings. A single one is a list of one, and not of its letters."""
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

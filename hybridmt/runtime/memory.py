@@ -53,6 +53,16 @@ def memory_room() -> int:
     return max(memory_budget() - psutil.Process().memory_info().rss, 0)
 
 
+def fitting_threads(threads: int, *, each: int, shared: int, work: str) -> int:
+    """How many of `threads` have room for `each` bytes beside the `shared` ones. If none can, refuse."""
+    if (least := SMALLEST_BUDGET // 3 + shared + each) > memory_budget():
+        raise UserError(
+            f"{work} needs {format_size(least)} of memory, and may use {format_size(memory_budget())}. "
+            "Raise --memory, or use less data."
+        )
+    return max(min(threads, (memory_room() - shared) // max(each, 1)), 1)
+
+
 @contextmanager
 def limited_memory(size: str | int | None) -> Iterator[None]:
     """Set the budget. `None` keeps an enclosing one, or else takes a share of what is free now."""

@@ -8,8 +8,8 @@ import numpy as np
 from hybridmt.core.arrays import load_struct
 from hybridmt.core.checks import load_word_list
 from hybridmt.core.manifest import MANIFEST, Manifest
-from hybridmt.lm.automaton import LanguageModel
 from hybridmt.lm.neural.model import NeuralModel
+from hybridmt.lm.storage import load_ngram_model
 from hybridmt.runtime.errors import UserError
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.model import PhraseModel
@@ -33,7 +33,7 @@ class SmtSystem(PhraseBasedSystem):
         super().__init__(folder, manifest, threads)
         source, target = checked_vocabularies(folder, manifest)
         kinds = {name: component.kind for name, component in manifest.components.items()}
-        ngram = {name: load_struct(folder / name, LanguageModel) for name in kinds if kinds[name] == NGRAM_LM}
+        ngram = {name: load_ngram_model(folder / name) for name in kinds if kinds[name] == NGRAM_LM}
         neural = {name: load_struct(folder / name, NeuralModel) for name in kinds if kinds[name] == NEURAL_LM}
         if not ngram and not neural:
             raise UserError(f"{folder / MANIFEST} names no language model. Build the system again.")

@@ -1,14 +1,17 @@
 import os
 import subprocess
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hybridmt.cli.main import main
+from hybridmt.lm.arpa_lines import parse_lines
 from hybridmt.lm.arpa_reader import read_arpa
-from hybridmt.lm.automaton import compile_model, score_sentences
+from hybridmt.lm.automaton import score_sentences
+from hybridmt.lm.compiling import compile_model
 from hybridmt.recipes.lm import score_lm, train_lm
 from hybridmt.runtime.errors import UserError
 from hybridmt.text.vocabulary import Vocabulary
@@ -100,6 +103,13 @@ def test_a_damaged_file_is_refused_or_still_a_model(tmp_path_factory, at, remove
         return
     score = score_sentences(compile_model(ngrams), encode(["abc"], vocabulary))[0]
     assert score == pytest.approx(sentence_log_prob(ngram_entries(ngrams, vocabulary), "abc"), rel=1e-4)
+
+
+@given(st.from_regex(r"-?[0-9]{0,20}\.?[0-9]{1,20}(e-?[0-9]{1,2})?|-inf", fullmatch=True))
+def test_numbers_are_read_as_python_reads_them(number):
+    entries = parse_lines([f"{number} a\t{number}\r".encode()], 1)
+    with np.errstate(over="ignore"):
+        assert entries.log_probs[0] == entries.backoffs[0] == np.float32(float(number))
 
 
 def test_a_file_cut_short_is_refused(trained, tmp_path):

@@ -2,13 +2,17 @@ import subprocess
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hybridmt.core.arrays import digest_arrays
+from hybridmt.lm import estimation
 from hybridmt.lm.arpa_reader import read_arpa
-from hybridmt.lm.automaton import compile_model, score_sentences
-from hybridmt.lm.kneser_ney import estimate
+from hybridmt.lm.automaton import score_sentences
+from hybridmt.lm.estimation import estimate, most_tokens
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.memory import limited_memory
+from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import Vocabulary
 from tests.references import (
     MOSES,
@@ -56,7 +60,7 @@ def test_a_bigram_model_worked_by_hand(caplog):
 def test_the_automaton_scores_as_the_back_off_recursion_does(sentences, queries, order):
     ngrams, vocabulary = train(sentences, order)
     entries = ngram_entries(ngrams, vocabulary)
-    scores = score_sentences(compile_model(ngrams), encode(queries, vocabulary))
+    scores = score_sentences(ngrams, encode(queries, vocabulary))
     assert scores.tolist() == pytest.approx(
         [sentence_log_prob(entries, query) for query in queries], abs=1e-4
     )
@@ -65,7 +69,8 @@ def test_the_automaton_scores_as_the_back_off_recursion_does(sentences, queries,
 @needs_moses
 @pytest.mark.parametrize("order", [1, 2, 3, 6])
 @pytest.mark.parametrize(("lines", "copies"), [(3, 1), (200, 1), (200, 2), (2600, 1)])
-def test_every_value_agrees_with_lmplz(tmp_path, order, lines, copies):
+def test_every_value_agrees_with_lmplz(tmp_path, monkeypatch, order, lines, copies):
+    monkeypatch.setattr(estimation, "_PARTITION_TOKENS", 3 * lines)
     sentences = sample_tokens("train", "en")[:lines] * copies + [[]]
     text = write_lines(tmp_path / "text", map(" ".join, sentences))
     arguments = [
@@ -81,10 +86,34 @@ def test_every_value_agrees_with_lmplz(tmp_path, order, lines, copies):
     ]
     subprocess.run([MOSES / "bin/lmplz", *arguments], check=True, capture_output=True)
     ours, vocabulary = train(sentences, order)
-    theirs = read_arpa(tmp_path / "lm", vocabulary)
-    assert np.array_equal(ours.trie.keys, theirs.trie.keys)
-    assert np.abs(ours.log_probs - theirs.log_probs)[1:].max() < 1e-4
-    assert np.abs(ours.backoffs - theirs.backoffs).max() < 1e-4
+    ours, theirs = (
+        ngram_entries(each, vocabulary) for each in (ours, read_arpa(tmp_path / "lm", vocabulary))
+    )
+    assert ours.keys() == theirs.keys()
+    assert np.abs(np.array([*ours.values()]) - [theirs[ngram] for ngram in ours]).max() < 1e-4
+
+
+@settings(max_examples=30)
+@given(texts, orders, st.integers(1, 20), st.integers(1, 3))
+def test_partitions_spilling_and_threads_change_no_bit(sentences, order, size, threads):
+    text = encode(sentences, Vocabulary())
+    whole = estimate(text, order)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(estimation, "_PARTITION_TOKENS", size)
+        patch.setattr(estimation, "_BUFFER_BYTES", 100)
+        assert digest_arrays(estimate(text, order, threads)) == digest_arrays(whole)
+
+
+def test_too_many_words_are_refused_before_any_is_read():
+    words = np.broadcast_to(np.int32(40), most_tokens(6))
+    with pytest.raises(UserError, match="at most 536,870,912 words"):
+        estimate(Ragged(words, np.array([0, len(words)])), 6)
+
+
+def test_a_word_too_frequent_for_the_memory_is_refused():
+    words = np.full(20_000_000, 40, dtype=np.int32)
+    with limited_memory("1G"), pytest.raises(UserError, match="Raise --memory"):
+        estimate(Ragged(words, np.array([0, len(words)])), 6)
 
 
 @pytest.mark.parametrize(("sentences", "order"), [([], 3), ([[], []], 3), (["a"], 0), (["a"], 7)])

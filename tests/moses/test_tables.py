@@ -10,8 +10,7 @@ from hybridmt.align.aligner import DENSE, align_corpus
 from hybridmt.align.links import format_links
 from hybridmt.core.protocols import Source
 from hybridmt.lm.arpa_writer import write_arpa
-from hybridmt.lm.automaton import compile_model
-from hybridmt.lm.kneser_ney import estimate
+from hybridmt.lm.estimation import estimate
 from hybridmt.moses.escaping import escape
 from hybridmt.moses.table_reader import read_tables
 from hybridmt.moses.table_writer import write_tables
@@ -46,7 +45,7 @@ def built(tmp_path_factory):
     write_tables(table, *vocabularies, folder / "phrases.gz", folder / "reordering.gz")
     ngrams = estimate(sides[1], 4)
     write_arpa(folder / "lm.arpa", ngrams, vocabularies[1])
-    return folder, PhraseModel(*vocabularies, table, {"lm": compile_model(ngrams)})
+    return folder, PhraseModel(*vocabularies, table, {"lm": ngrams})
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from hybridmt.core.protocols import ForcedSpan, Source
-from hybridmt.lm.automaton import compile_model
-from hybridmt.lm.kneser_ney import estimate
+from hybridmt.lm.estimation import estimate
 from hybridmt.moses.table_reader import read_tables
 from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.engine import NativeEngine
@@ -55,9 +54,7 @@ class Toy:
         text = encode([rng.choices("abcX", k=rng.randint(1, 7)) for _ in range(30)], target_words)
         ngrams = {f"lm{order}": estimate(text, order) for order in orders}
         self.lms = [ngram_entries(each, target_words) for each in ngrams.values()]
-        self.model = PhraseModel(
-            source_words, target_words, table, {k: compile_model(v) for k, v in ngrams.items()}
-        )
+        self.model = PhraseModel(source_words, target_words, table, ngrams)
         self.weights = {
             name: [rng.uniform(-0.3, 1) for _ in values]
             for name, values in self.model.starting_weights().items()
