@@ -1,26 +1,32 @@
 """Word alignment of a corpus: two HMMs trained to agree (Liang, Taskar and Klein 2006), then symmetrised."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
-from hybridmt.align import estimation
-from hybridmt.align.agreement import LinkCounts, Model, Shard, add_links, expect
-from hybridmt.align.slots import build_slot_table, look_up_cells, slots_of_partners
-from hybridmt.align.stems import StemmedText, same_spellings, stem_text
+from hybridmt.align.agreement import Model, cell_posteriors
+from hybridmt.align.shards import StoredShard, load_shard, share_slots, store_shard
+from hybridmt.align.spool import Spool
+from hybridmt.align.stems import find_stems, same_spellings
 from hybridmt.align.symmetrise import grow_diag_final_and
+from hybridmt.align.training import ShardedCorpus, train
+from hybridmt.core.arrays import release
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.memory import fitting_threads
 from hybridmt.runtime.parallel import thread_map
 from hybridmt.runtime.progress import progress
+from hybridmt.runtime.scratch import scratch_folder
 from hybridmt.text.ragged import Ragged, offsets_of
 
-Result = TypeVar("Result")
-
 MAX_TOKENS = 500  # a pair costs the product of its lengths
-_SHARD_CELLS = 1 << 18
-_CACHED_CELLS = 3 << 26  # 768 MB of slots; the cells after these are looked up again in every pass
+_MOST_SLOTS = 1 << 32
+# Larger shards repeat fewer word pairs, but a small corpus too must keep many threads busy.
+_SHARD_COUNT, _LEAST_SHARD_CELLS, _MOST_SHARD_CELLS = 32, 1 << 18, 1 << 22
+_BYTES_PER_SLOT = 8  # a weight and a count
+_BYTES_PER_CELL = 32  # of the shard that a thread works on, with the results that wait their turn
 
 
 @dataclass(frozen=True)
@@ -56,100 +62,93 @@ def align_corpus(
     """The links of each pair of sentences of word ids, packed as `links.py` describes.
 
     A pair that is not `alignable` gets no links. The words' spellings, by id, make the links of rare words
-    better. The result is the same at any number of threads.
+    better. The result is the same whatever the threads, the memory budget and the scheduler.
     """
+    return Ragged.concatenate(link_blocks(source, target, threads, (source_words, target_words), settings))
+
+
+def link_blocks(
+    source: Ragged,
+    target: Ragged,
+    threads: int,
+    words: tuple[Sequence[str] | None, Sequence[str] | None],
+    settings: AlignmentSettings,
+) -> Iterator[Ragged]:
+    """What `align_corpus` returns, in consecutive blocks."""
     if source.row_count != target.row_count:
         raise ValueError(f"{source.row_count} source sentences cannot pair with {target.row_count}.")
-    link_counts = np.zeros(source.row_count, dtype=np.int64)
-    kept = np.flatnonzero(alignable(source, target))
-    if not len(kept):
-        return Ragged(np.empty(0, dtype=np.int32), offsets_of(link_counts))
-    if len(kept) < source.row_count:
-        source, target = source.take(kept), target.take(kept)
-    source_stems, target_stems = (
-        stem_text(text, words, settings.stem_letters, settings.common_frequency)
-        for text, words in ((source, source_words), (target, target_words))
-    )
-    passes = settings.model1_iterations + settings.hmm_iterations + 1
-    with progress("Aligning words", passes * len(kept)) as advance:
-        corpus = _ShardedCorpus(source_stems, target_stems, threads, advance)
-        links = _decode(corpus, _train(corpus, settings), settings)
-    link_counts[kept] = links.lengths()
-    return Ragged(links.values, offsets_of(link_counts))
+    is_kept = alignable(source, target)
+    if not is_kept.any():
+        yield Ragged(np.empty(0, dtype=np.int32), np.zeros(len(is_kept) + 1, dtype=np.int64))
+        return
+    shards, cells = _cut(source, target, is_kept)
+    fitting = partial(fitting_threads, threads, each=cells * _BYTES_PER_CELL, work="Aligning this corpus")
+    stems = [
+        find_stems(
+            _frequencies(text, shards, is_kept), spellings, settings.stem_letters, settings.common_frequency
+        )
+        for text, spellings in zip((source, target), words, strict=True)
+    ]
+    passes = 2 + settings.model1_iterations + settings.hmm_iterations
+    with scratch_folder() as scratch, progress("Aligning words", passes * len(shards)) as advance:
+        spool, stored, same_spelling_slots = Spool(scratch / "shards"), [], []
+
+        def store(rows: range) -> StoredShard:
+            sides = (
+                each.apply(_kept(text, rows, is_kept))
+                for text, each in zip((source, target), stems, strict=True)
+            )
+            return store_shard(spool, *sides)
+
+        for shard in thread_map(store, shards, fitting(shared=0)):
+            stored.append(shard)
+            release(source, target)
+            advance(1)
+        for slot_count, slots in share_slots(spool, stored, same_spellings(*stems), fitting(shared=0)):
+            if slot_count > _MOST_SLOTS:
+                raise UserError(f"The corpus has over {_MOST_SLOTS:,} pairs of words. Align it in parts.")
+            same_spelling_slots.append(slots)
+        frequencies = stems[0].frequencies, stems[1].frequencies
+        threads = fitting(shared=slot_count * _BYTES_PER_SLOT)
+        corpus = ShardedCorpus(
+            spool, stored, frequencies, slot_count, np.concatenate(same_spelling_slots), threads, advance
+        )
+        model = train(corpus, settings.model1_iterations, settings.hmm_iterations)
+        for side in (model.source, model.target):
+            side.null_emission[:] *= settings.null_weight
+        for links, rows in zip(
+            corpus.map(_decode_shard, model, settings.link_threshold), shards, strict=True
+        ):
+            link_counts = np.zeros(len(rows), dtype=np.int64)
+            link_counts[is_kept[rows.start : rows.stop]] = links.lengths()
+            yield Ragged(links.values, offsets_of(link_counts))
 
 
-class _ShardedCorpus:
-    """The sentence pairs in shards of about equal work, with their cells' slots."""
-
-    def __init__(
-        self, source: StemmedText, target: StemmedText, threads: int, advance: Callable[[int], None]
-    ) -> None:
-        self.source, self.target = source, target
-        self.table = build_slot_table(source.sentences, target.sentences, threads)
-        self._threads, self._advance = threads, advance
-        self._first_cells = offsets_of(source.sentences.lengths() * target.sentences.lengths())[:-1]
-        firsts = np.unique(self._first_cells // _SHARD_CELLS, return_index=True)[1].tolist()
-        self._ranges = [range(*ends) for ends in pairwise([*firsts, source.sentences.row_count])]
-        self._cache: dict[range, Shard] = {}
-
-    def map(self, work: Callable[[Shard], Result]) -> Iterator[Result]:
-        """One pass over the corpus, on all threads, with results in order."""
-        results = thread_map(lambda pairs: work(self._shard(pairs)), self._ranges, self._threads)
-        for pairs, result in zip(self._ranges, results, strict=True):
-            self._advance(len(pairs))
-            yield result
-
-    def _shard(self, pairs: range) -> Shard:
-        if pairs in self._cache:
-            return self._cache[pairs]
-        source, target = self.source.sentences.span(pairs), self.target.sentences.span(pairs)
-        shard = Shard(source, target, look_up_cells(self.table, source, target))
-        if self._first_cells[pairs.start] < _CACHED_CELLS:
-            self._cache[pairs] = shard
-        return shard
+def _cut(source: Ragged, target: Ragged, is_kept: np.ndarray) -> tuple[list[range], int]:
+    """Runs of pairs with about as many cells as is returned too. Each has a pair that is kept."""
+    first_cells = offsets_of(source.lengths() * target.lengths() * is_kept)
+    cells = min(max(-(-int(first_cells[-1]) // _SHARD_COUNT), _LEAST_SHARD_CELLS), _MOST_SHARD_CELLS)
+    starts = np.unique(np.searchsorted(first_cells, np.arange(0, first_cells[-1], cells)))
+    starts = starts[first_cells[starts] < first_cells[-1]]
+    return [range(*ends) for ends in pairwise([*starts.tolist(), len(is_kept)])], cells
 
 
-def _train(corpus: _ShardedCorpus, settings: AlignmentSettings) -> Model:
-    frequencies = corpus.source.frequencies, corpus.target.frequencies
-    same_spelling_slots = slots_of_partners(corpus.table, same_spellings(corpus.source, corpus.target))
-    model = estimation.uniform_model(corpus.table.starts, len(frequencies[0]), len(frequencies[1]))
-    for iteration in range(1, settings.model1_iterations + settings.hmm_iterations + 1):
-        link_counts, jump_counts = _count(corpus, model)
-        if iteration < settings.model1_iterations:
-            jumps = model.source.jumps, model.target.jumps
-        elif iteration == settings.model1_iterations:
-            jumps = estimation.monotone_jumps(), estimation.monotone_jumps()
-        else:
-            jumps = estimation.estimate_jumps(jump_counts[0]), estimation.estimate_jumps(jump_counts[1])
-        model = estimation.estimate_model(model.starts, link_counts, frequencies, jumps, same_spelling_slots)
-        del link_counts  # the next pass needs its memory
-    return model
+def _kept(text: Ragged, rows: range, is_kept: np.ndarray) -> Ragged:
+    chosen = np.flatnonzero(is_kept[rows.start : rows.stop])
+    return text.span(rows) if len(chosen) == len(rows) else text.take(rows.start + chosen)
 
 
-def _count(corpus: _ShardedCorpus, model: Model) -> tuple[LinkCounts, np.ndarray]:
-    """The expected links, and each side's expected jumps."""
-
-    def expect_agreed(shard: Shard) -> tuple[Shard, np.ndarray, np.ndarray]:
-        source, target = expect(model, shard)
-        agreed = np.multiply(source.posteriors, target.posteriors, out=source.posteriors)
-        return shard, agreed, np.stack([source.jump_counts, target.jump_counts])
-
-    sizes = len(model.weights), len(model.source.normaliser), len(model.target.normaliser)
-    link_counts = LinkCounts(*map(np.zeros, sizes))
-    jump_counts = np.zeros((2, *model.source.jumps.shape))
-    # One thread adds the shards up, in order, so rounding never depends on the number of threads.
-    for shard, agreed, shard_jump_counts in corpus.map(expect_agreed):
-        add_links(link_counts, model.starts, shard, agreed)
-        jump_counts += shard_jump_counts
-    return link_counts, jump_counts
+def _frequencies(text: Ragged, shards: list[range], is_kept: np.ndarray) -> np.ndarray:
+    total = np.zeros(0, dtype=np.int64)
+    for rows in shards:
+        counts = np.bincount(_kept(text, rows, is_kept).values, minlength=len(total))
+        counts[: len(total)] += total
+        total = counts
+        release(text)
+    return total
 
 
-def _decode(corpus: _ShardedCorpus, model: Model, settings: AlignmentSettings) -> Ragged:
-    for side in (model.source, model.target):
-        side.null_emission[:] *= settings.null_weight
-
-    def decode_shard(shard: Shard) -> Ragged:
-        by_source, by_target = (side.posteriors > settings.link_threshold for side in expect(model, shard))
-        return grow_diag_final_and(shard.source.lengths(), shard.target.lengths(), by_source, by_target)
-
-    return Ragged.concatenate(corpus.map(decode_shard))
+def _decode_shard(spool: Spool, model: Model, threshold: float, stored: StoredShard) -> Ragged:
+    shard, own_model, _ = load_shard(spool, stored, model)
+    by_source, by_target = cell_posteriors(own_model, shard) > threshold
+    return grow_diag_final_and(shard.source.lengths(), shard.target.lengths(), by_source, by_target)

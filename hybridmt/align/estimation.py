@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hybridmt.align.agreement import LinkCounts, Model, Side
-from hybridmt.align.hmm import BACK, FAR, JUMP_ROWS, NEAR
+from hybridmt.align.agreement import Counts, Model, Side
+from hybridmt.align.hmm import BACK, JUMP_ROWS, NEAR
 
 _NULL_PROBABILITY = 0.15
 # Pseudo-counts.
@@ -15,11 +15,6 @@ _POOLED_JUMPS = 50.0  # how strongly a word's own jumps are drawn towards those 
 _LEAST_NULL_SHARE = 0.02
 
 
-def uniform_jumps() -> np.ndarray:
-    """Far jumps only, which makes the HMM IBM Model 1."""
-    return _jump_table(np.arange(NEAR + 1) == FAR)
-
-
 def monotone_jumps() -> np.ndarray:
     """Where the HMM starts: a step to the next word is likeliest."""
     weights = np.append(0.6 ** np.abs(np.arange(NEAR) - BACK - 1), 1.0)
@@ -27,7 +22,7 @@ def monotone_jumps() -> np.ndarray:
     return _jump_table(weights)
 
 
-def estimate_jumps(counts: np.ndarray) -> np.ndarray:
+def _estimate_jumps(counts: np.ndarray) -> np.ndarray:
     pooled = counts.sum(axis=0) + 1
     return _jump_table(counts + _POOLED_JUMPS * pooled / pooled.sum())
 
@@ -37,30 +32,27 @@ def _jump_table(weights: np.ndarray) -> np.ndarray:
     return (rows / rows.sum(axis=1, keepdims=True) * (1 - _NULL_PROBABILITY)).astype(np.float32, order="C")
 
 
-def uniform_model(starts: np.ndarray, source_words: int, target_words: int) -> Model:
+def uniform_model(slots: int, source_words: int, target_words: int) -> Model:
     source, target = (
-        Side(np.ones(words, np.float32), np.full(words, _NULL_PROBABILITY, np.float32), uniform_jumps())
+        Side(np.ones(words, np.float32), np.full(words, _NULL_PROBABILITY, np.float32), monotone_jumps())
         for words in (source_words, target_words)
     )
-    return Model(starts, np.ones(starts[-1], dtype=np.float32), source, target)
+    return Model(np.ones(slots, dtype=np.float32), source, target)
 
 
 def estimate_model(
-    starts: np.ndarray,
-    counts: LinkCounts,
-    frequencies: tuple[np.ndarray, np.ndarray],
-    jumps: tuple[np.ndarray, np.ndarray],
-    same_spelling_slots: np.ndarray,
+    counts: Counts, frequencies: tuple[np.ndarray, np.ndarray], same_spelling_slots: np.ndarray
 ) -> Model:
-    """`frequencies` and `jumps` are the source's, then the target's."""
+    """`frequencies` are the source's, then the target's. The counts by slot become the weights, in place."""
     # While the models are vague they agree on little, and pseudo-counts must shrink with the real ones.
     links_per_token = max(counts.by_source_word.sum() / frequencies[0].sum(), _ANY_LINK)
-    weights = counts.by_slot.astype(np.float32)
+    weights = counts.by_slot
     weights += np.float32(_ANY_LINK * links_per_token)
     weights[same_spelling_slots] += np.float32(_SAME_SPELLING * links_per_token)
+    jumps = [_estimate_jumps(side) if side.any() else monotone_jumps() for side in counts.jumps]
     source = _estimate_side(frequencies[0], counts.by_source_word, links_per_token, jumps[0])
     target = _estimate_side(frequencies[1], counts.by_target_word, links_per_token, jumps[1])
-    return Model(starts, weights, source, target)
+    return Model(weights, source, target)
 
 
 def _estimate_side(

@@ -8,17 +8,19 @@ import numpy as np
 from hybridmt.text.ragged import Ragged
 
 
-class StemmedText(NamedTuple):
-    """One side of a corpus, with stem ids that count up from the most frequent."""
+class Stems(NamedTuple):
+    """The stems of one side of a corpus, with ids that count up from the most frequent."""
 
-    sentences: Ragged
+    of_word: np.ndarray
     frequencies: np.ndarray
     spellings: list[str]  # empty where the words' spellings are not known
 
+    def apply(self, text: Ragged) -> Ragged:
+        return Ragged(self.of_word[text.values], text.offsets)
 
-def stem_text(text: Ragged, words: Sequence[str] | None, prefix: int, common: int) -> StemmedText:
+
+def find_stems(word_frequencies: np.ndarray, words: Sequence[str] | None, prefix: int, common: int) -> Stems:
     """Words that occur less than `common` times share a stem if their first `prefix` letters agree."""
-    word_frequencies = np.bincount(text.values)
     seen = np.flatnonzero(word_frequencies)
     spellings: list[str]
     if words is None:
@@ -38,14 +40,14 @@ def stem_text(text: Ragged, words: Sequence[str] | None, prefix: int, common: in
     by_frequency = np.argsort(-frequencies, kind="stable")
     stem_of_word = np.zeros(len(word_frequencies), dtype=np.int32)
     stem_of_word[seen] = np.argsort(by_frequency)[stem_of_seen]
-    return StemmedText(
-        Ragged(stem_of_word[text.values], text.offsets),
+    return Stems(
+        stem_of_word,
         frequencies[by_frequency],
         [spellings[stem] for stem in by_frequency.tolist()] if spellings else [],
     )
 
 
-def same_spellings(source: StemmedText, target: StemmedText) -> np.ndarray:
+def same_spellings(source: Stems, target: Stems) -> np.ndarray:
     """For each source stem, the target stem that is spelt the same, or -1."""
     twins = np.full(len(source.frequencies), -1, dtype=np.int32)
     target_stems = {spelling: stem for stem, spelling in enumerate(target.spellings)}

@@ -17,8 +17,18 @@ from hybridmt.cli import options
 @click.option("--dense", is_flag=True, help="Leave few words unlinked, as phrase extraction needs.")
 @options.encoding
 @options.threads
+@options.memory
+@options.scheduler
 def align(
-    pair: str, train: str, tokenized: bool, with_tokens: bool, dense: bool, encoding: str, threads: int | None
+    pair: str,
+    train: str,
+    tokenized: bool,
+    with_tokens: bool,
+    dense: bool,
+    encoding: str,
+    threads: int | None,
+    memory: str | None,
+    scheduler: str | None,
 ) -> None:
     """Link the words of a parallel corpus.
 
@@ -29,6 +39,15 @@ def align(
     from hybridmt.recipes.align import align
 
     settings = DENSE if dense else ACCURATE
-    corpus = align(pair, train, tokenized=tokenized, settings=settings, encoding=encoding, threads=threads)
+    corpus = align(
+        pair,
+        train,
+        tokenized=tokenized,
+        settings=settings,
+        encoding=encoding,
+        threads=threads,
+        memory=memory,
+        scheduler=scheduler,
+    )
     sys.stdout.writelines(line + "\n" for line in corpus.lines(with_tokens))
     sys.stdout.flush()

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.align.agreement import Model, Shard, Side, expect
+from hybridmt.align.agreement import Model, Shard, Side, cell_posteriors
 from hybridmt.align.estimation import monotone_jumps
 from hybridmt.align.links import unpack_link
-from hybridmt.align.slots import build_slot_table, look_up_cells
-from hybridmt.align.stems import StemmedText
+from hybridmt.align.slots import number_cells
+from hybridmt.align.stems import Stems
+from hybridmt.corpora.ngrams import find_sorted, pack
 from hybridmt.text.ragged import Ragged
 
 _NULL_PROBABILITY = 0.15
@@ -26,7 +27,7 @@ class Evidence(NamedTuple):
     expected: np.ndarray  # how often a good pair has a known translation of this word; 0 for a new word
 
 
-def cognate_classes(source: StemmedText, target: StemmedText) -> tuple[np.ndarray, np.ndarray]:
+def cognate_classes(source: Stems, target: Stems) -> tuple[np.ndarray, np.ndarray]:
     """A number for each stem, which is equal for those that start alike in the two languages."""
     classes: dict[str, int] = {}
 
@@ -41,10 +42,6 @@ def cognate_classes(source: StemmedText, target: StemmedText) -> tuple[np.ndarra
     return np.array(list(map(class_of, source.spellings))), np.array(list(map(class_of, target.spellings)))
 
 
-def _single_words(words: np.ndarray) -> Ragged:
-    return Ragged(words.astype(np.int32), np.arange(len(words) + 1))
-
-
 class Lexicon:
     def __init__(
         self, source: Ragged, target: Ragged, links: Ragged, cognates: tuple[np.ndarray, np.ndarray]
@@ -54,12 +51,8 @@ class Lexicon:
             text.values[np.repeat(text.offsets[:-1], links.lengths()) + positions]
             for text, positions in zip((source, target), unpack_link(links.values), strict=True)
         ]
-        # Every source word needs slots, also one that only the pairs to be judged have.
-        every_word = np.arange(len(cognates[0]))
-        entries = np.append(linked[0], every_word), np.append(linked[1], np.zeros_like(every_word))
-        self._table = build_slot_table(_single_words(entries[0]), _single_words(entries[1]), 1)
-        slots = self._table.starts[linked[0]] + look_up_cells(self._table, *map(_single_words, linked))
-        self._counts = np.bincount(slots, minlength=len(self._table.targets)).astype(np.float32)
+        self._keys, slots, counts = np.unique(pack(*linked), return_inverse=True, return_counts=True)
+        self._counts = np.append(counts, 0).astype(np.float32)  # the last is that of a MISSING key
         self._tokens = len(source.values) + 1
         self._sides, self._expected = [], []
         for text, words, classes in zip((source, target), linked, cognates, strict=True):
@@ -85,15 +78,14 @@ class Lexicon:
             np.arange(len(source_token)) + (first_partner + row_sizes - np.cumsum(row_sizes))[source_token]
         )
         words = source.values[source_token], target.values[target_token]
-        counts = self._counts[self._table.starts[words[0]] + look_up_cells(self._table, source, target)]
-        counts[self._cognates[0][words[0]] == self._cognates[1][words[1]]] += _COGNATE_LINK
-        # Each cell is its own slot, because cognates have none in the table.
-        model = Model(
-            np.zeros(len(self._table.starts), np.int64), counts + np.float32(_ANY_LINK), *self._sides
-        )
-        sides = expect(model, Shard(source, target, np.arange(len(counts), dtype=np.uint32)))
+        slots = number_cells(source, target)
+        met = slots.source_words(), slots.partners.values
+        by_slot = self._counts[find_sorted(self._keys, pack(*met))]
+        by_slot[self._cognates[0][met[0]] == self._cognates[1][met[1]]] += _COGNATE_LINK
+        model = Model(by_slot + np.float32(_ANY_LINK), *self._sides)
+        counts = by_slot[slots.of_cells]
         known = np.flatnonzero(counts)
-        posteriors = [side.posteriors[known] for side in sides]
+        posteriors = cell_posteriors(model, Shard(source, target, slots.of_cells))[:, known]
         lift = counts[known] * self._tokens
         for side, side_words in zip(self._sides, words, strict=True):
             lift *= side.normaliser[side_words[known]]

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from hybridmt.align.aligner import ACCURATE, MAX_TOKENS, align_corpus
-from hybridmt.align.stems import stem_text
+from hybridmt.align.stems import find_stems
 from hybridmt.corpora.holdout import sample_rows
 from hybridmt.filtering.corruption import make_noise
 from hybridmt.filtering.coverage import coverage_faults
@@ -114,17 +114,21 @@ class _Words:
         vocabularies = Vocabulary(), Vocabulary()
         lines = _joined([clean, examples, noisy])
         texts = encode_texts(list(zip(lines, map(Tokenizer, pair), vocabularies, strict=True)), threads)
-        self._source, self._target = (
-            stem_text(_bounded(text), vocabulary.words, ACCURATE.stem_letters, ACCURATE.common_frequency)
+        texts = list(map(_bounded, texts))
+        self._stems = source, target = [
+            find_stems(
+                np.bincount(text.values), vocabulary.words, ACCURATE.stem_letters, ACCURATE.common_frequency
+            )
             for text, vocabulary in zip(texts, vocabularies, strict=True)
-        )
-        self._cognates, self._threads = cognate_classes(self._source, self._target), threads
+        ]
+        self._source, self._target = source.apply(texts[0]), target.apply(texts[1])
+        self._cognates, self._threads = cognate_classes(source, target), threads
         self._first_example, self._first_noisy = len(clean.source), len(clean.source) + len(examples.source)
         self._folds = np.arange(len(lines.source)) % _FOLDS
         self._folds[self._first_example : self._first_noisy] = 0
 
     def _take(self, rows: np.ndarray) -> tuple[Ragged, Ragged]:
-        return self._source.sentences.take(rows), self._target.sentences.take(rows)
+        return self._source.take(rows), self._target.take(rows)
 
     def coverage(self, trusted: np.ndarray) -> list[np.ndarray]:
         """The faults of the examples and of the noisy pairs, having learnt from clean and `trusted` ones."""
@@ -132,8 +136,8 @@ class _Words:
         links = align_corpus(
             *self._take(learnt),
             self._threads,
-            source_words=self._source.spellings,
-            target_words=self._target.spellings,
+            source_words=self._stems[0].spellings,
+            target_words=self._stems[1].spellings,
         )
         folds, parts = self._folds[self._first_example :], []
         with progress("Looking for each word's translation", len(folds)) as advance:

@@ -6,9 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hybridmt.align import aligner
+from hybridmt.align import aligner, shards
 from hybridmt.align.aligner import MAX_TOKENS, AlignmentSettings, align_corpus
 from hybridmt.align.links import alignment_error_rate, format_links, pack_link, parse_links, unpack_link
+from hybridmt.core.arrays import digest_arrays
+from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.memory import limited_memory
+from hybridmt.runtime.shards import scheduled_by
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import Vocabulary
 
@@ -45,22 +49,41 @@ def test_a_cipher_is_recovered():
     assert alignment_error_rate(align_corpus(source, target, 1), gold) < 5
 
 
-def test_threads_and_the_slot_cache_change_no_bit_of_the_model(monkeypatch):
+def test_threads_memory_and_a_scheduler_change_no_bit_of_the_model(monkeypatch):
+    distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
     source, target, _ = cipher_corpus()
-    monkeypatch.setattr(aligner, "_SHARD_CELLS", 2000)
-    decode, results = aligner._decode, []
+    monkeypatch.setattr(aligner, "_SHARD_COUNT", 5)
+    monkeypatch.setattr(aligner, "_LEAST_SHARD_CELLS", 1)
+    train, models, links = aligner.train, [], []
 
-    def record(corpus, model, settings):
-        links = decode(corpus, model, settings)
-        results.append([array.tobytes() for array in (model.weights, *model.source, *model.target, *links)])
-        return links
+    def record(*arguments):
+        model = train(*arguments)
+        models.append(digest_arrays(model))
+        return model
 
-    monkeypatch.setattr(aligner, "_decode", record)
-    for threads in (1, 2, 5):
-        align_corpus(source, target, threads)
-    monkeypatch.setattr(aligner, "_CACHED_CELLS", 10_000)
-    align_corpus(source, target, 2)
-    assert results == [results[0]] * 4
+    monkeypatch.setattr(aligner, "train", record)
+    links += [align_corpus(source, target, threads) for threads in (1, 5)]
+    monkeypatch.setattr(shards, "_MERGED_AT_ONCE", 1000)
+    with limited_memory("1G"):
+        links.append(align_corpus(source, target, 2))
+    options = {"processes": False, "protocol": "inproc://", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster, scheduled_by(cluster.scheduler_address):
+        links.append(align_corpus(source, target, 1))
+    assert models == models[:1] * 4
+    assert len(set(map(digest_arrays, links))) == 1
+
+
+def test_pairs_without_links_may_stand_anywhere_among_the_shards(monkeypatch):
+    monkeypatch.setattr(aligner, "_LEAST_SHARD_CELLS", 1)
+    lines = ["", "a b c", "", "", "a", "b c", "", "a b c d", "", ""]
+    expected = [" ".join(f"{i}-{i}" for i in range(len(line.split()))) for line in lines]
+    assert list(format_links(align_lines(lines, [line or "x" for line in lines]))) == expected
+
+
+def test_a_table_too_large_for_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(aligner, "_BYTES_PER_SLOT", 1 << 20)
+    with limited_memory("1G"), pytest.raises(UserError, match="Raise --memory"):
+        align_corpus(*cipher_corpus()[:2], 1)
 
 
 def test_a_lower_threshold_gives_more_links():

@@ -2,12 +2,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hybridmt.align.agreement import Model, Shard, Side, expect
+from hybridmt.align.agreement import Model, Shard, Side, cell_posteriors, expected_counts
 from hybridmt.align.hmm import BACK, FAR, JUMP_ROWS, NEAR, SHARED_ROW
-from hybridmt.align.slots import build_slot_table, look_up_cells
+from hybridmt.align.slots import number_cells
 from hybridmt.text.ragged import Ragged
 
 
@@ -53,20 +53,20 @@ def random_case(lengths, seed):
         Ragged.from_rows(np.split(np.arange(sum(side)), np.cumsum(side)[:-1]))
         for side in zip(*lengths, strict=True)
     )
-    table = build_slot_table(source, target, threads=1)
+    slots = number_cells(source, target)
     sides = [
         Side(uniform(len(text.values)), uniform(len(text.values)), uniform(JUMP_ROWS, NEAR + 1))
         for text in (source, target)
     ]
-    model = Model(table.starts, uniform(len(table.targets)), *sides)
-    return model, Shard(source, target, look_up_cells(table, source, target))
+    model = Model(uniform(len(slots.partners.values)), *sides)
+    return model, Shard(source, target, slots.of_cells)
 
 
 def brute_force(model, shard, pair, observing):
     """The posteriors by source and target token, and the expected jumps, of one of the two HMMs."""
     source, target = shard.source.row(pair), shard.target.row(pair)
     cells = cells_of(shard, pair)
-    weights = model.weights[model.starts[source, None] + shard.slots[cells]].astype(np.float64)
+    weights = model.weights[shard.slots[cells]].astype(np.float64)
     if observing == "source":
         return enumerate_paths(source, weights * model.target.normaliser[target], model.source)
     posteriors, jumps = enumerate_paths(target, weights.T * model.source.normaliser[source], model.target)
@@ -79,23 +79,42 @@ def cells_of(shard, pair):
     return first + np.arange(heights[pair] * widths[pair]).reshape(heights[pair], widths[pair])
 
 
-@given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 4)), min_size=1, max_size=3), st.integers(0, 999))
+# More pairs than a batch has lanes.
+LENGTHS = st.lists(st.tuples(st.integers(1, 3), st.integers(1, 4)), min_size=1, max_size=20)
+
+
+@settings(max_examples=25)
+@given(LENGTHS, st.integers(0, 999))
 def test_both_directions_match_enumeration(lengths, seed):
     model, shard = random_case(lengths, seed)
-    for observing, result in zip(("source", "target"), expect(model, shard), strict=True):
+    found, counts = cell_posteriors(model, shard), expected_counts(model, shard, with_order=True)
+    for side, observing in enumerate(("source", "target")):
         jump_counts = 0
         for pair in range(len(lengths)):
             posteriors, jumps = brute_force(model, shard, pair, observing)
-            np.testing.assert_allclose(result.posteriors[cells_of(shard, pair)], posteriors, rtol=1e-4)
+            np.testing.assert_allclose(found[side][cells_of(shard, pair)], posteriors, rtol=1e-4)
             jump_counts += jumps
-        # Jumps to a position whose posterior is below 0.01 are left out.
-        np.testing.assert_allclose(result.jump_counts, jump_counts, atol=0.02)
+        np.testing.assert_allclose(counts.jumps[side], jump_counts, atol=1e-5)
+    agreed = found.prod(axis=0) * (found.prod(axis=0) > 1e-4)
+    np.testing.assert_allclose(counts.by_slot[shard.slots], agreed)
+    by_pair = [agreed[cells_of(shard, pair)] for pair in range(len(lengths))]
+    for by_word, axis in ((counts.by_source_word, 1), (counts.by_target_word, 0)):
+        np.testing.assert_allclose(by_word, np.concatenate([each.sum(axis) for each in by_pair]), rtol=1e-5)
+
+
+@given(LENGTHS, st.integers(0, 999))
+def test_model_1_is_the_hmm_with_far_jumps_only(lengths, seed):
+    model, shard = random_case(lengths, seed)
+    for side in (model.source, model.target):
+        side.jumps[:] = 0.85 * (np.arange(NEAR + 1) == FAR)
+    first, second = (expected_counts(model, shard, with_order=each).by_slot for each in (False, True))
+    np.testing.assert_allclose(first, second, rtol=1e-4)
 
 
 @pytest.mark.parametrize("length", [9, 15, 16, 17, 33])
 def test_far_jumps_and_reused_memory_match_enumeration(length):
     model, shard = random_case([(3, 50), (2, length), (3, 5)], seed=length)
-    found = expect(model, shard)[0].posteriors
+    found = cell_posteriors(model, shard)[0]
     for pair in (1, 2):
         posteriors, _ = brute_force(model, shard, pair, "source")
         np.testing.assert_allclose(found[cells_of(shard, pair)], posteriors, rtol=1e-4)
