@@ -20,6 +20,7 @@ from hybridmt.cli.keyphrases import keyphrases
 from hybridmt.cli.lm import lm
 from hybridmt.cli.moses import moses
 from hybridmt.cli.nmt import nmt
+from hybridmt.cli.run import examples, run
 from hybridmt.cli.select import select
 from hybridmt.cli.serve import serve
 from hybridmt.cli.smt import smt
@@ -79,12 +80,14 @@ for command in (
     coverage,
     doctor,
     evaluate,
+    examples,
     filter_command,
     glossary,
     keyphrases,
     lm,
     moses,
     nmt,
+    run,
     select,
     serve,
     smt,

@@ -27,6 +27,13 @@ MULTI30K_DIGESTS = {
 _MULTI30K_PARTS = {"train": "train", "dev": "val", "test": "test_2016_flickr"}
 
 
+def is_corpus_name(name: str) -> bool:
+    """Whether `named_files` takes it for a name. Nothing is downloaded."""
+    if name.lower().startswith("wmt"):
+        return _wmt_dataset(name) is not None
+    return name.lower().partition(":")[0] in ("sample", "multi30k")
+
+
 def named_files(name: str, pair: Pair) -> list[Path]:
     """The source file and the reference files that have this name; none if no corpus has it."""
     family, _, part = name.lower().partition(":")
@@ -44,10 +51,14 @@ def named_files(name: str, pair: Pair) -> list[Path]:
     return [fetch(MULTI30K_URL + file, MULTI30K_DIGESTS[file]) for file in files]
 
 
-def _wmt_files(name: str, pair: Pair) -> list[Path]:
+def _wmt_dataset(name: str) -> Any:
     from sacrebleu.dataset import DATASETS
 
-    dataset = DATASETS.get(name) or DATASETS.get(name.lower())
+    return DATASETS.get(name) or DATASETS.get(name.lower())
+
+
+def _wmt_files(name: str, pair: Pair) -> list[Path]:
+    dataset = _wmt_dataset(name)
     if dataset is None:
         return []
     if str(pair) not in dataset.langpairs:

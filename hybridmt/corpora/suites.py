@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import json
-import tomllib
 import zipfile
 from collections.abc import Iterator
 from itertools import chain
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hybridmt.corpora.downloads import fetch
 from hybridmt.corpora.lines import read_lines, require_equal_lengths, stream_batches
+from hybridmt.corpora.toml_files import read_toml
 from hybridmt.data import testsuite_folder
 from hybridmt.runtime.errors import UserError
 from hybridmt.text.languages import LANGUAGE_TAG, Pair, language_code, language_tag
@@ -47,12 +47,7 @@ class SuiteManifest(BaseModel):
 
 def _read_manifest(path: Path) -> SuiteManifest:
     try:
-        manifest = SuiteManifest.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        remedy = "Write paths with /" if "\\" in str(error) or "hex" in str(error) else "Correct that line"
-        raise UserError(f"{path} is not valid TOML: {error}. {remedy}.") from error
+        manifest = SuiteManifest.model_validate(read_toml(path))
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"][:2]))

@@ -25,6 +25,11 @@ def moses_config_folder() -> Path:
     return _top_level_folder("moses-config")
 
 
+def examples_folder() -> Path:
+    """The papers' studies, as experiment files."""
+    return _top_level_folder("examples")
+
+
 def docker_folder() -> Path:
     """The Dockerfiles and their scripts."""
     return _top_level_folder("docker")

@@ -11,7 +11,7 @@ from hybridmt.evaluation.catalogue import HEADLINE, Metric
 from hybridmt.evaluation.results import SIGNIFICANT, Comparison, Evaluation, Row
 
 
-class _Printer:
+class Printer:
     """Prints names as they are: nothing is read as markup, and no figure is cut short."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ def _score(row: Row, metric: Metric) -> str:
     return text
 
 
-def _print_scores(printer: _Printer, rows: Sequence[Row], metrics: Sequence[Metric]) -> None:
+def _print_scores(printer: Printer, rows: Sequence[Row], metrics: Sequence[Metric]) -> None:
     """The headline metrics, then their variants, then a table by order for each family."""
     groups: dict[str, list[Metric]] = {}
     for metric in metrics:
@@ -61,7 +61,7 @@ def _print_scores(printer: _Printer, rows: Sequence[Row], metrics: Sequence[Metr
         printer.table(headers, ([row["name"], *(_score(row, metric) for metric in group)] for row in rows))
 
 
-def _print_categories(printer: _Printer, result: Evaluation, rows: Sequence[Row]) -> None:
+def _print_categories(printer: Printer, result: Evaluation, rows: Sequence[Row]) -> None:
     metric = result.category_metric
     if categories := rows[0].get("categories"):
         printer.table(
@@ -70,7 +70,7 @@ def _print_categories(printer: _Printer, result: Evaluation, rows: Sequence[Row]
         )
 
 
-def _print_bands(printer: _Printer, result: Evaluation, rows: Sequence[Row]) -> None:
+def _print_bands(printer: Printer, result: Evaluation, rows: Sequence[Row]) -> None:
     """chrF too: close matches are often so short that BLEU finds no 4-gram in them."""
     first, *others = result.metrics
     if bands := rows[0].get("bands"):
@@ -84,7 +84,7 @@ def _print_bands(printer: _Printer, result: Evaluation, rows: Sequence[Row]) -> 
             )
 
 
-def _print_checks(printer: _Printer, result: Evaluation, rows: Sequence[Row]) -> None:
+def _print_checks(printer: Printer, result: Evaluation, rows: Sequence[Row]) -> None:
     def cell(row: Row, name: str) -> str:
         return f"{row[f'{name}_accuracy']:.4f} ({row[f'{name}_matches']}/{row[f'{name}_total']})"
 
@@ -95,12 +95,12 @@ def _print_checks(printer: _Printer, result: Evaluation, rows: Sequence[Row]) ->
         )
 
 
-def _print_breakdowns(printer: _Printer, result: Evaluation, rows: Sequence[Row]) -> None:
+def _print_breakdowns(printer: Printer, result: Evaluation, rows: Sequence[Row]) -> None:
     for print_table in (_print_checks, _print_categories, _print_bands):
         print_table(printer, result, rows)
 
 
-def _print_signatures(printer: _Printer, results: Sequence[Evaluation]) -> None:
+def _print_signatures(printer: Printer, results: Sequence[Evaluation]) -> None:
     notes = []
     for result in results:
         for metric in [metric for metric in result.metrics if not metric.order] or result.metrics:
@@ -112,7 +112,7 @@ def _print_signatures(printer: _Printer, results: Sequence[Evaluation]) -> None:
 
 
 def print_evaluations(results: Sequence[Evaluation]) -> None:
-    printer = _Printer()
+    printer = Printer()
     for result in results:
         rows = result.rows()
         printer.heading(result)
@@ -128,7 +128,7 @@ def _with_interval(result: Comparison, metric: Metric, output: int) -> str:
     return f"{result.scores[metric.name][output]:.{decimals}f} ±{(high - low) / 2:.{decimals}f}{star}"
 
 
-def _print_contrasts(printer: _Printer, result: Comparison) -> None:
+def _print_contrasts(printer: Printer, result: Comparison) -> None:
     first, *others = result.metrics
     contrast, names = result.contrasts[first.name], [output.name for output in result.outputs]
     if len(names) > 1:
@@ -155,7 +155,7 @@ def _print_contrasts(printer: _Printer, result: Comparison) -> None:
         )
 
 
-def _print_costs(printer: _Printer, result: Comparison) -> None:
+def _print_costs(printer: Printer, result: Comparison) -> None:
     costs = [
         [
             output.name,
@@ -172,7 +172,7 @@ def _print_costs(printer: _Printer, result: Comparison) -> None:
 
 
 def print_comparisons(results: Sequence[Comparison]) -> None:
-    printer = _Printer()
+    printer = Printer()
     for result in results:
         printer.heading(result)
         _print_contrasts(printer, result)

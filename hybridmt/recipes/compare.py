@@ -5,14 +5,15 @@ from pathlib import Path
 
 from hybridmt.evaluation.catalogue import HEADLINE, choose_metrics
 from hybridmt.evaluation.results import Comparison, Resampling
-from hybridmt.recipes.evaluate import Specs, collect_outputs
+from hybridmt.recipes.evaluate import Specs, Systems, collect_outputs
 from hybridmt.runtime.parallel import thread_count
 
 
 def compare(
-    systems: Specs,
+    systems: Systems,
     tests: Specs,
     *,
+    test_names: Sequence[str] = (),
     pair: str | None = None,
     metrics: Sequence[str] = HEADLINE,
     references: Sequence[Path] = (),
@@ -28,11 +29,11 @@ def compare(
 
     The first of `metrics` decides who is best, and BLEU is always computed. `html` names the report page.
     `memories` are corpora, taken as one translation memory: scores are then also given by fuzzy-match band,
-    and the memory's best matches are scored as the last system.
+    and the memory's best matches are scored as the last system. `test_names` replace the corpora's own.
     """
     chosen, threads = choose_metrics([*metrics, "bleu"]), thread_count(threads)
     collected = collect_outputs(
-        systems, tests, pair, references, keyphrases, encoding, threads, glossary, memories
+        systems, tests, pair, references, keyphrases, encoding, threads, glossary, memories, test_names
     )
     results = [
         Comparison(test, outputs, chosen, resampling or Resampling(), threads, every_pair=bool(html))

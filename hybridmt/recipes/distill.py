@@ -37,6 +37,7 @@ class DistillReport:
     student: NeuralReport
     chosen_lambda: float
     comparisons: list[Comparison]  # the teacher first; on each test set, or else on the dev set
+    other_systems: dict[str, Path]  # by name, the folders in the cache of all that was trained but not kept
 
 
 def distill(
@@ -51,6 +52,7 @@ def distill(
     out: PathName | None = None,
     settings: TrainSettings | None = None,
     distillation: DistillSettings | None = None,
+    score: bool = True,
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> DistillReport:
@@ -118,14 +120,21 @@ def distill(
         publish(students[chosen], folder, extras)
 
     student = workshop.open(folder)
-    results = score_system(student, trusted.dev.records, trusted.dev.source, trusted.dev.target, test_sets)
+    results = (
+        score_system(student, trusted.dev.records, trusted.dev.source, trusted.dev.target, test_sets)
+        if score
+        else []
+    )
     if comparisons[0].scores["bleu"][0] >= max(comparisons[0].scores["bleu"][-len(students) :]):
         other = "more data" if is_imported else "another --recipe"
         log.warning("No student beats the teacher here. Try more --minutes, or %s.", other)
     dropped = dict(Counter(trusted.dropped) + Counter(untrusted.dropped))
     read = trusted.pairs_read + untrusted.pairs_read
     report = NeuralReport(folder, languages, read, dropped, training_record(student), results, pictures)
-    return DistillReport(report, chosen, comparisons)
+    others = {name: system.folder for name, system in entrants.items() if system is not students[chosen]}
+    if teacher:
+        del others["teacher"]
+    return DistillReport(report, chosen, comparisons, others)
 
 
 def _is_imported(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hybridmt.core.manifest import MANIFEST, Manifest, read_manifest
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.files import PathName
 
 # A file's name may hold control characters, or bytes that are not text.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -72,11 +73,11 @@ def distinct_names(names: Sequence[str], paths: Sequence[str | Path]) -> list[st
     return distinct
 
 
-def find_entrants(specs: Sequence[str], test_count: int) -> list[Entrant]:
+def find_entrants(specs: Sequence[PathName | Entrant], test_count: int) -> list[Entrant]:
     """Each spec is a system folder, or `FILE[,FILE...]`, and may start with `NAME=`."""
     if not specs:
         raise UserError("There is nothing to score. Give a system folder or a file of translations.")
-    entrants = [_parse(spec, test_count) for spec in specs]
+    entrants = [spec if isinstance(spec, Entrant) else _parse(os.fspath(spec), test_count) for spec in specs]
     paths = [entrant.paths[0] for entrant in entrants]
     names = [entrant.name or Path(os.path.abspath(entrant.paths[0])).name for entrant in entrants]  # noqa: PTH100
     for entrant, name in zip(entrants, distinct_names(names, paths), strict=True):

@@ -11,7 +11,7 @@ from hybridmt.evaluation.catalogue import DETAILED, choose_metrics
 from hybridmt.evaluation.faults import output_faults
 from hybridmt.evaluation.inputs import EvaluationSet, Output
 from hybridmt.evaluation.results import Evaluation
-from hybridmt.recipes.entrants import distinct_names, find_entrants
+from hybridmt.recipes.entrants import Entrant, distinct_names, find_entrants
 from hybridmt.recipes.evaluation_sets import choose_glossary, choose_pair, read_evaluation_set
 from hybridmt.recipes.translations import memory_output, read_memory, system_output
 from hybridmt.runtime.errors import UserError
@@ -20,16 +20,17 @@ from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
 
 Specs = Sequence[str | PathLike[str]]
+Systems = Sequence[str | PathLike[str] | Entrant]
 
 
-def _file_output(name: str, path: Path, test: EvaluationSet, encoding: str) -> Output:
+def file_output(name: str, path: Path, test: EvaluationSet, encoding: str) -> Output:
     lines = read_output(path, test.source, encoding)
     require_equal_lengths(path, len(lines), f"the reference of {test.name}", len(test.source))
     return Output(name, lines)
 
 
 def collect_outputs(
-    systems: Specs,
+    systems: Systems,
     tests: Specs,
     pair: str | None,
     references: Sequence[Path],
@@ -38,6 +39,7 @@ def collect_outputs(
     threads: int,
     glossary: Path | None = None,
     memories: Specs = (),
+    test_names: Sequence[str] = (),
 ) -> list[tuple[EvaluationSet, list[Output]]]:
     """Each test set with every system's translation of it, and last the best matches in `memories`."""
     specs = [fspath(test) for test in tests]
@@ -47,10 +49,12 @@ def collect_outputs(
         raise UserError(
             "--reference and --keyphrases go with a single --test. Make each set a suite instead."
         )
-    entrants = find_entrants([fspath(system) for system in systems], len(specs))
+    entrants = find_entrants(systems, len(specs))
     languages = choose_pair(pair, entrants, specs)
     corpora = [open_corpus(spec, languages, encoding) for spec in specs]
-    names = distinct_names([corpus.name for corpus in corpora], [spec.split(",")[0] for spec in specs])
+    names = distinct_names(
+        test_names or [corpus.name for corpus in corpora], [spec.split(",")[0] for spec in specs]
+    )
     test_sets = [
         read_evaluation_set(corpus, name, languages, references, keyphrases, encoding)
         for corpus, name in zip(corpora, names, strict=True)
@@ -58,7 +62,7 @@ def collect_outputs(
     terms = choose_glossary(glossary, entrants, test_sets, encoding)
     # All files are read first, so that a wrong one is refused before anything is translated.
     from_files = {
-        (number, entrant.name): _file_output(entrant.name, entrant.paths[number], test, encoding)
+        (number, entrant.name): file_output(entrant.name, entrant.paths[number], test, encoding)
         for number, test in enumerate(test_sets)
         for entrant in entrants
         if not entrant.manifest

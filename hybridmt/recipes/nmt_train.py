@@ -52,10 +52,11 @@ def train_nmt(
     adapt_to: PathName | Sequence[PathName] = (),
     out: PathName | None = None,
     settings: TrainSettings | None = None,
+    score: bool = True,
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> NeuralReport:
-    """Train a system in `out` (default: systems/nmt-PAIR), and score it on the dev and test corpora.
+    """Train a system in `out` (default: systems/nmt-PAIR), and `score` it on the dev and test corpora.
 
     `start` is a neural or imported system to fine-tune. `mono` is target-language text to back-translate.
     `selection` cuts the pairs down to what `adapt_to`, or else the source of `test`, needs. Calling again
@@ -98,8 +99,12 @@ def train_nmt(
         ]
     system = workshop.train("the model", parts, start=parent)
     publish(system, folder, adapted_to=corpora.adapted_to)
-    results = score_system(system, reading.dev.records, reading.dev.source, reading.dev.target, test_sets)
-    if parent and parent.shape.imported:
+    results = (
+        score_system(system, reading.dev.records, reading.dev.source, reading.dev.target, test_sets)
+        if score
+        else []
+    )
+    if results and parent and parent.shape.imported:
         _compare_with_parent(cache, parent, reading.dev, results[0].scores["bleu"].value)
     return NeuralReport(
         folder,

@@ -58,12 +58,13 @@ def build_smt(
     settings: BuildSettings | None = None,
     moses: PathName | None = None,
     moses_image: str | None = None,
+    score: bool = True,
     encoding: str = "utf-8",
     threads: int | None = None,
     memory: str | int | None = None,
     scheduler: str | None = None,
 ) -> BuildReport:
-    """Build a system in `out` (default: systems/smt-PAIR), and score it on the dev and test corpora.
+    """Build a system in `out` (default: systems/smt-PAIR), and `score` it on the dev and test corpora.
 
     With no `train`, the bundled sample is used. With no `dev`, pairs are held out of the training data.
     `settings.selection` cuts the data down to what `adapt_to`, or else the source of `test`, needs.
@@ -135,7 +136,11 @@ def build_smt(
             phrase_pairs, history = train_native(build)
             trained = time.perf_counter()
             system = load_system(folder, threads=threads)
-        results = score_system(system, data.records, data.dev_source, data.dev_reference, test_sets)
+        results = (
+            score_system(system, data.records, data.dev_source, data.dev_reference, test_sets)
+            if score
+            else []
+        )
     return BuildReport(
         folder=folder,
         pair=languages,

@@ -23,10 +23,11 @@ from hybridmt.evaluation.inputs import Cost, EvaluationSet, Output
 from hybridmt.evaluation.keyphrases.words import WORD
 from hybridmt.recipes.entrants import distinct_names
 from hybridmt.runtime.clock import work_clock
+from hybridmt.runtime.digests import remembered_digest
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import digest_file
 from hybridmt.runtime.progress import log, progress
-from hybridmt.runtime.steps import StepCache
+from hybridmt.runtime.steps import Step, StepCache, rehearsing
 from hybridmt.text.languages import Pair
 
 _RESULT = "translation.json"
@@ -36,7 +37,7 @@ _HARMLESS_OVERLAP = 0.01
 
 
 @functools.cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Changes with any upgrade or edit of hybridmt, whether or not its version number does."""
     sources = sorted(Path(hybridmt.__file__).parent.rglob("*.py"))
     return hashlib.sha256(" ".join([version("hybridmt"), *map(digest_file, sources)]).encode()).hexdigest()
@@ -75,21 +76,36 @@ def _exposure(folder: Path, manifest: Manifest, corpus: Corpus, test: Evaluation
     return found
 
 
-def system_output(
-    name: str, folder: Path, manifest: Manifest, corpus: Corpus, test: EvaluationSet, threads: int
-) -> Output:
+def system_digests(folder: Path, manifest: Manifest) -> dict[str, str]:
+    """By file. Manifests hold the weights, the glossary and the checksums, which reading them has checked."""
+    manifests = [path.relative_to(folder).as_posix() for path in folder.rglob(MANIFEST)]
+    others = [file for file in manifest.files if file not in manifest.checksums]
+    return {file: remembered_digest(folder / file) for file in sorted({*manifests, *others})}
+
+
+def translation_step(name: str, folder: Path, manifest: Manifest, test: EvaluationSet, threads: int) -> Step:
     def work(step_folder: Path) -> None:
         log.info("Translating %s with %s.", test.name, name)
         _translate(folder, test.source, threads, step_folder)
 
-    # Manifests hold the weights and the glossary, and those of a combined system's parents count too.
-    manifests = [path.relative_to(folder).as_posix() for path in folder.rglob(MANIFEST)]
     inputs = {
-        "system": {file: digest_file(folder / file) for file in [*manifests, *manifest.files]},
-        "code": _code_digest(),
+        "system": system_digests(folder, manifest),
+        "code": code_digest(),
         "source": hashlib.sha256(json.dumps(list(test.source)).encode()).hexdigest(),
     }
-    step = StepCache().run("translate", 1, inputs, work)
+    return StepCache().run("translate", 1, inputs, work)
+
+
+def is_translated(folder: Path, manifest: Manifest, test: EvaluationSet) -> bool:
+    with rehearsing() as found:
+        translation_step("", folder, manifest, test, 1)
+    return found.next_step is None
+
+
+def system_output(
+    name: str, folder: Path, manifest: Manifest, corpus: Corpus, test: EvaluationSet, threads: int
+) -> Output:
+    step = translation_step(name, folder, manifest, test, threads)
     result = json.loads((step.folder / _RESULT).read_text(encoding="utf-8"))
     cost = Cost(
         build_seconds=sum(manifest.stage_seconds.values()),
