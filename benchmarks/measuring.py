@@ -4,13 +4,22 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 Table = list[Sequence[object]]  # the first row is the header
+
+# On Linux a child's peak memory starts at its parent's, so a small process starts and measures the command.
+_LAUNCHER = """
+import os, signal, sys, time
+start = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, setsigdef=[signal.SIGPIPE])
+_, status, usage = os.wait4(child, 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 class Race(NamedTuple):
@@ -49,17 +58,14 @@ def run(*command: object, environment: Mapping[str, object] | None = None, text:
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         source.write(text.encode())
         source.seek(0)
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdin=source, stdout=out, stderr=log, env=variables
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
+        launcher = [sys.executable, "-I", "-S", "-c", _LAUNCHER, *map(str, command)]
+        status = subprocess.call(launcher, stdin=source, stdout=out, stderr=log, env=variables)
         for file in (out, log):
             file.seek(0)
         if status:
             raise SystemExit(f"{command} failed:\n{log.read()[-2000:].decode(errors='replace')}")
-        return Run(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read().decode())
+        seconds, peak = map(float, log.read().split()[-2:])
+        return Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), out.read().decode())
 
 
 def hybridmt(*arguments: object, text: str = "", **environment: object) -> Run:
