@@ -62,6 +62,8 @@ def build_options(command: Callable[..., None]) -> Callable[..., None]:
 @options.seed
 @options.encoding
 @options.threads
+@options.memory
+@options.scheduler
 def select(
     sentences: int | None,
     words: int | None,

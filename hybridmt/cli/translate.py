@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hybridmt.core.protocols import Candidate
 
 _BATCH_LINES, _BATCH_CANDIDATES = 2_000, 50_000  # whichever comes first bounds the memory
+_CLUSTER_BATCHES = 20  # at once, to keep many workers busy
 
 
 @click.command()
@@ -34,8 +35,18 @@ _BATCH_LINES, _BATCH_CANDIDATES = 2_000, 50_000  # whichever comes first bounds 
 @click.option("--explain", is_flag=True, help="Show the phrases and scores behind each translation.")
 @click.option("--glossary", metavar="FILE", help="Terms that must be used: a TSV, CSV or TBX file.")
 @click.option("--glossary-encoding", metavar="TEXT", help="The glossary's encoding.  [default: --encoding]")
+@click.option(
+    "--pop-limit",
+    type=int,
+    metavar="N",
+    help="SMT: hypotheses per stack; fewer is faster.  [default: as built]",
+)
+@click.option(
+    "--mbr-size", type=int, metavar="N", help="SMT: translations that MBR chooses among; 1 is fastest."
+)
 @options.encoding
 @options.threads
+@options.scheduler
 def translate(
     system: Path,
     source: Path,
@@ -45,8 +56,11 @@ def translate(
     explain: bool,
     glossary: str | None,
     glossary_encoding: str | None,
+    pop_limit: int | None,
+    mbr_size: int | None,
     encoding: str,
     threads: int | None,
+    scheduler: str | None,
 ) -> None:
     """Translate text, one line out for each line in, or fill a PO or XLIFF file.
 
@@ -59,12 +73,15 @@ def translate(
     from hybridmt.recipes.fill import can_fill, fill_file
     from hybridmt.runtime.files import check_outputs
     from hybridmt.runtime.progress import log
+    from hybridmt.runtime.shards import scheduled_by
 
     fills = can_fill(source)
     if fills and (nbest or tokenized or explain):
         raise hybridmt.UserError("--nbest, --tokenized and --explain are for lines of text, not PO or XLIFF.")
     if nbest and explain:
         raise hybridmt.UserError("--explain describes the one best translation. Leave out --nbest.")
+    if explain and scheduler is not None:
+        raise hybridmt.UserError("--explain works on this machine alone. Leave out --scheduler.")
     terms = None
     if glossary:
         from hybridmt.corpora.bilingual import bilingual_file
@@ -73,10 +90,17 @@ def translate(
     check_outputs([output], [source, terms[0]] if terms else [source])
     try:
         loaded = hybridmt.load(
-            system, threads=threads, glossary=glossary, encoding=glossary_encoding or encoding
+            system,
+            threads=threads,
+            glossary=glossary,
+            encoding=glossary_encoding or encoding,
+            pop_limit=pop_limit,
+            mbr_size=mbr_size,
+            scheduler=scheduler,
         )
     except EncodingError as error:  # --encoding would apply to the input too
         raise hybridmt.UserError(str(error).replace("--encoding", "--glossary-encoding")) from error
+    click.get_current_context().with_resource(scheduled_by(scheduler))  # one connection for all batches
     if fills:
         filled, kept = fill_file(loaded, source, output, encoding=encoding)
         log.info("Filled %d of %d units and marked them as needing review.", filled, filled + kept)
@@ -91,7 +115,8 @@ def translate(
             return explain_lines(loaded, lines, first=first, tokenized=tokenized)
         return (line + "\n" for line in loaded.translate(lines, tokenized=tokenized))
 
-    _stream(source, output, encoding, max(1, min(_BATCH_LINES, _BATCH_CANDIDATES // (nbest or 1))), answer)
+    most = max(1, min(_BATCH_LINES, _BATCH_CANDIDATES // (nbest or 1)))
+    _stream(source, output, encoding, most * (_CLUSTER_BATCHES if scheduler else 1), answer)
 
 
 def _stream(

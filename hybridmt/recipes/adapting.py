@@ -5,7 +5,6 @@ It comes before the text is prepared, so the pool streams, and no reference can 
 
 import json
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +15,12 @@ from hybridmt.corpora.corpus import Corpus, corpus_files, digest_text_files, ope
 from hybridmt.corpora.holdout import hold_out
 from hybridmt.corpora.lines import file_batches
 from hybridmt.recipes.pools import mono_spans, pair_spans, read_source, workplace
+from hybridmt.recipes.prepare_reading import store_corpora
 from hybridmt.recipes.selector import Selector
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import replacing_file
 from hybridmt.runtime.progress import log
+from hybridmt.runtime.scratch import scratch_folder
 from hybridmt.runtime.steps import StepCache, digest_json
 from hybridmt.selection.settings import Budget, Parameters, Plan
 from hybridmt.selection.spans import file_spans
@@ -73,14 +74,15 @@ def _adaptation(
 
 def _hold_out(corpora: Sequence[Corpus], most: int, files: Sequence[Path]) -> tuple[list[str], list[int]]:
     """Write the dev set that a build would hold out. Returns its source, and its pairs' lines in the pool."""
-    sides = zip(*(corpus.read() for corpus in corpora), strict=True)
-    source, target = (list(chain.from_iterable(side)) for side in sides)
-    rows = hold_out(source, target, most).tolist()
+    with scratch_folder() as scratch:
+        pool = store_corpora(scratch, "pool", corpora).whole
+        source, target = pool.take(hold_out(*pool, most))
+        dev = set(zip(source, target, strict=True))
+        copies = [row for row, pair in enumerate(zip(*pool, strict=True)) if pair in dev]
+        del pool  # a mapped file cannot be deleted on Windows
     for path, side in zip(files, (source, target), strict=True):
-        path.write_bytes("".join(side[row] + "\n" for row in rows).encode())
-    dev = {(source[row], target[row]) for row in rows}
-    copies = [row for row, pair in enumerate(zip(source, target, strict=True)) if pair in dev]
-    return [source[row] for row in rows], copies
+        path.write_bytes("".join(line + "\n" for line in side).encode())
+    return source, copies
 
 
 def _recode(path: Path, encoding: str) -> None:
@@ -109,6 +111,10 @@ def select_corpora(
     budget = settings.budget
     if not budget and (adapt_to or (settings.select_random and not settings.select_lm)):
         raise UserError("--adapt-to and --select-random say how to select. Give --select too.")
+    if adapt_to and settings.select_random:
+        raise UserError(
+            "--select-random adapts to no text, so --adapt-to would do nothing. Leave one of them out."
+        )
     if not budget and not settings.select_lm:
         return given
     if not budget and not given.mono:

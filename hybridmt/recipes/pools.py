@@ -1,6 +1,5 @@
 """Corpora as selection reads them: a pool that streams, and a text to adapt to that needs no reference."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -23,8 +22,9 @@ from hybridmt.corpora.lines import read_lines, require_equal_lengths
 from hybridmt.corpora.outputs import read_segments
 from hybridmt.corpora.suites import Suite, find_suite
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.files import COMPRESSION_SUFFIX, step_cache_folder
+from hybridmt.runtime.files import COMPRESSION_SUFFIX
 from hybridmt.runtime.parallel import thread_map
+from hybridmt.runtime.scratch import scratch_folder
 from hybridmt.selection.spans import Span, file_spans, line_count, line_spans
 from hybridmt.selection.workers import Workers
 from hybridmt.text.languages import Pair
@@ -104,13 +104,11 @@ def workplace(paths: Sequence[Path], tokenized: bool, threads: int) -> Iterator[
     size = sum(
         path.stat().st_size * (_PACKING if COMPRESSION_SUFFIX.search(path.name) else 1) for path in paths
     )
-    # Not the system's temporary folder, which may live in memory.
-    step_cache_folder().mkdir(parents=True, exist_ok=True)
     with (
-        tempfile.TemporaryDirectory(prefix="selecting-", dir=step_cache_folder()) as scratch,
+        scratch_folder() as scratch,
         Workers(threads, spawn=size > (_SPAWN_BYTES if tokenized else _SPAWN_RAW_BYTES)) as workers,
     ):
-        yield Path(scratch), workers
+        yield scratch, workers
 
 
 def pair_spans(corpora: Sequence[Corpus], scratch: Path, threads: int) -> tuple[list[Span], list[Span]]:

@@ -5,17 +5,22 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from hybridmt.core.arrays import chunks
 from hybridmt.corpora.corpus import corpus_files, open_corpus
 from hybridmt.corpora.symptoms import symptoms
 from hybridmt.recipes.pools import mono_spans, pair_spans, read_source, workplace
 from hybridmt.recipes.selector import Chosen, Selector
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName, check_outputs, path_list, prefixed_files, replacing_file
+from hybridmt.runtime.memory import limited_memory
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
+from hybridmt.runtime.shards import scheduled_by
 from hybridmt.selection.settings import Parameters, Plan
 from hybridmt.selection.spans import Span, file_spans
 from hybridmt.text.languages import Pair
+
+_BATCH_LINES = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,10 @@ class SelectReport:
 
 
 def _write_scores(path: Path, chosen: Chosen) -> None:
-    lines, scores = (chosen.selection.lines + 1).tolist(), chosen.selection.log_scores.tolist()
+    columns = (chunks(column, _BATCH_LINES) for column in chosen.selection[:2])
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(map("{}\t{:.6f}\n".format, lines, scores))
+        for lines, scores in zip(*columns, strict=True):
+            file.writelines(map("{}\t{:.6f}\n".format, (lines + 1).tolist(), scores.tolist()))
 
 
 def _warn_of_symptoms(pool: Sequence[list[Span]], pair: Pair, tokenized: bool) -> None:
@@ -55,11 +61,14 @@ def select_data(
     tokenized: bool = False,
     encoding: str = "utf-8",
     threads: int | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
 ) -> SelectReport:
     """Write the pairs of `train` that suit the source of `test` to `out`.SOURCE, .TARGET and .scores.
 
     `test` is a corpus, whose reference is never opened and need not exist, or a plain file. `lm_sentences`
     lines of `mono` go to `out`.lm.TARGET. With `tune_on`, the parameters are first searched on that corpus.
+    `memory`, such as "6G", bounds how many shards run at once. `scheduler` sends them to a Dask cluster.
     """
     languages, threads = Pair.parse(pair), thread_count(threads)
     corpora = [open_corpus(spec, languages, encoding) for spec in path_list(train)]
@@ -82,7 +91,7 @@ def select_data(
     )
 
     # No file appears until all are whole.
-    with ExitStack() as stack:
+    with limited_memory(memory), scheduled_by(scheduler), ExitStack() as stack:
         partials = [stack.enter_context(replacing_file(path)) for path in files]
         scratch, workers = stack.enter_context(workplace(pool_files, tokenized, threads))
         selector = Selector([None, None] if tokenized else languages, scratch, workers)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridmt.core.arrays import load_array, load_struct, save_array, save_struct
+from hybridmt.runtime.files import replacing_folder
 from hybridmt.runtime.progress import progress
 from hybridmt.selection.fda import Rows, first_log_values, greedy
 from hybridmt.selection.features import Features, features_of, match
@@ -26,6 +27,7 @@ from hybridmt.text.ragged import Ragged, offsets_of
 Pool = Sequence[Sequence[Text]]  # the source's runs of lines and, unless it is monolingual, the target's
 _FEATURES, _COUNTS = "features", "counts.npy"
 _BATCH_LINES = 200_000
+_BYTES_PER_LINE, _BYTES_PER_FEATURE = 120, 50  # of FDA's queue and values
 
 
 class Selection(NamedTuple):
@@ -45,6 +47,7 @@ class Index(NamedTuple):
     words: int  # on the source side
     usable_lines: int  # not excluded, and with words on every side
     usable_words: int
+    shard_bytes: int  # the memory that selecting from one shard takes
 
 
 class _Lines(NamedTuple):
@@ -76,10 +79,14 @@ def _index_run(folder: Path, shards: int, seed: int, run: _Lines) -> tuple[np.nd
     targets = Ragged(np.empty(0, dtype=np.int32), np.zeros(count + 1, dtype=np.int64))
     if len(sides) > 1:
         targets = Ragged(words[1].values.astype(np.int32), words[1].offsets)
-    save_struct(folder / str(number), _Run(Rows(features, targets, lengths), order + first_line))
-    for side, line_starts in enumerate(starts):
-        save_array(folder / str(number) / f"starts{side}.npy", line_starts)
-    return counts, np.array([len(words[0].values), np.count_nonzero(lengths), lengths.sum()])
+    with replacing_folder(folder / str(number)) as stored:  # a cluster may run this twice
+        save_struct(stored, _Run(Rows(features, targets, lengths), order + first_line))
+        for side, line_starts in enumerate(starts):
+            save_array(stored / f"starts{side}.npy", line_starts)
+    needs = (
+        2 * (features.values.nbytes + targets.values.nbytes) + _BYTES_PER_LINE * count
+    )  # read, then joined
+    return counts, np.array([len(words[0].values), np.count_nonzero(lengths), lengths.sum(), needs])
 
 
 @contextmanager
@@ -97,7 +104,7 @@ def indexed(
     unwanted_by_run = np.split(unwanted, np.searchsorted(unwanted, starts[1:-1]))
     shards = plan.shard_count(int(starts[-1]))
     features = features_of(wanted, plan.parameters.order)
-    counts, sizes = np.zeros(len(features.orders), dtype=np.int64), np.zeros(3, dtype=np.int64)
+    counts, sizes = np.zeros(len(features.orders), dtype=np.int64), np.zeros(4, dtype=np.int64)
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
         save_struct(folder / _FEATURES, features)
@@ -111,6 +118,7 @@ def indexed(
                 sizes += run_sizes
                 advance(1)
         save_array(folder / _COUNTS, counts)
+        sizes[-1] = sizes[-1] // shards + _BYTES_PER_FEATURE * len(counts)
         yield Index(folder, starts, shards, *sizes.tolist())
 
 
@@ -159,7 +167,7 @@ def _select_shard(index: Index, plan: Plan, shard: int) -> Selection:
 def select(index: Index, plan: Plan, workers: Workers) -> Selection:
     parts = []
     with progress("Selecting", index.shards) as advance:
-        for part in workers.map(partial(_select_shard, index, plan), range(index.shards)):
+        for part in workers.map(partial(_select_shard, index, plan), range(index.shards), index.shard_bytes):
             parts.append(part)
             advance(1)
     merged = Selection(*map(np.concatenate, zip(*parts, strict=True)))

@@ -62,12 +62,13 @@ def search_parameters(
     """All trials, best first, starting from the plan's parameters. `index` is matched to the dev source."""
     wanted = np.unique(_bigrams(all_words(reference)))
     attempt, random = partial(_try, index, plan, wanted), np.random.default_rng(plan.seed)
-    done = [attempt(plan.parameters)]
+    done = list(workers.map(attempt, [plan.parameters], index.shard_bytes))
     with progress("Searching for parameters", trials - 1) as advance:
         while len(done) < trials:
             reach = _COOLING ** (len(done) // _GENERATION)
             size = min(_GENERATION, trials - len(done))
-            done += workers.map(attempt, [_offspring(done[:_PARENTS], reach, random) for _ in range(size)])
+            offspring = [_offspring(done[:_PARENTS], reach, random) for _ in range(size)]
+            done += workers.map(attempt, offspring, index.shard_bytes)
             done.sort(key=lambda trial: -trial.coverage)
             advance(size)
     return done

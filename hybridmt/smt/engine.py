@@ -9,6 +9,7 @@ import numpy as np
 
 from hybridmt.core.nbest import NBestLists
 from hybridmt.core.protocols import Source, Weights
+from hybridmt.core.residence import within_budget
 from hybridmt.lm.neural.model import NeuralModel
 from hybridmt.runtime.parallel import shard_ranges
 from hybridmt.runtime.shards import shard_map
@@ -48,6 +49,11 @@ class NativeEngine:
         self, sources: Sequence[Source], weights: Weights, size: int, effort: float = 1.0
     ) -> NBestLists:
         """Up to `size` distinct translations of each source, best first. There must be a source."""
+        model = self.model
+        with within_budget(model.table, *model.language_models.values()):
+            return self._nbest(sources, weights, size, effort)
+
+    def _nbest(self, sources: Sequence[Source], weights: Weights, size: int, effort: float) -> NBestLists:
         model, layout, settings = self.model, self.model.layout, self.settings
         options, vector = self._options(sources), layout.flatten(weights)
         first_limit = settings.option_limit * (SHORTLIST_FACTOR if model.neural_models else 1)
