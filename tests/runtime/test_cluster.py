@@ -121,7 +121,6 @@ def is_allowed(event, address):
     fine = event == "socket.connect" and "tcp://%s:%s" % address[:2] == {cluster.address!r}
     refused.extend([] if fine else [address])
     return fine
-import distributed  # urllib3, which it may import, binds ::1 to see whether there is IPv6
 allow_only(is_allowed)
 from hybridmt.runtime.shards import scheduled_by, shard_map
 with scheduled_by({cluster.address!r}):
