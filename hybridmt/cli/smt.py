@@ -63,6 +63,14 @@ def smt() -> None:
 @click.option("--lm-order", type=int, help="The language model's longest n-gram.  [default: 6]")
 @click.option("--ngram-lm/--no-ngram-lm", default=None, help="Use the n-gram model, as by default.")
 @click.option(
+    "--class-lm/--no-class-lm", default=None, help="Add an n-gram model of word classes, as by default."
+)
+@click.option(
+    "--pair-lm/--no-pair-lm",
+    default=None,
+    help="Add one of the classes of linked source and target words, as by default.",
+)
+@click.option(
     "--neural-lm",
     multiple=True,
     type=click.Choice(["target", "bilingual"]),

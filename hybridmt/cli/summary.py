@@ -19,6 +19,8 @@ _STAGES = {
     "align": "word alignment",
     "phrases": "phrase and reordering tables",
     "lm": "language model",
+    "class_lm": "word classes and their model",
+    "pair_lm": "class pairs and their model",
     "mkcls": "word classes (mkcls)",
     "mgiza": "word alignment (mgiza)",
     "symal": "joining both directions (symal)",

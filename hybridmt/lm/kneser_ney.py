@@ -52,7 +52,9 @@ def adjust_counts(levels: Iterator[Level], last_word: int) -> Iterator[tuple[Lev
 def choose_discounts(tallies: list[np.ndarray]) -> list[np.ndarray]:
     """For each length, what to take off counts of 0, 1, 2 and more."""
     found = [estimate_discounts(tallied) if tallied.any() else FALLBACK_DISCOUNTS for tallied in tallies]
-    if lacking := [str(length) for length, discounts in enumerate(found, start=1) if discounts is None]:
+    lacking = [str(length) for length, discounts in enumerate(found, start=1) if discounts is None]
+    # With few words, such as classes, no amount of text has rare unigrams.
+    if lacking and (lacking != ["1"] or len(found) == 1):
         log.info(
             "Too little text for Kneser-Ney discounts of order %s: using fallback ones.", ", ".join(lacking)
         )

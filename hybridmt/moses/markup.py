@@ -6,6 +6,7 @@ from typing import NamedTuple
 from hybridmt.core.protocols import ForcedSpan, Source
 from hybridmt.moses.escaping import escape, escape_markup
 from hybridmt.moses.model import USUAL_LONGEST_PHRASE, MosesModel
+from hybridmt.smt.features.word_classes import UNKNOWN_FACTOR
 
 
 class InputLine(NamedTuple):
@@ -31,13 +32,20 @@ def copied(source: Source) -> list[str]:
 class Markup:
     """Writes input for a decoder that runs with `-xml-input exclusive`."""
 
-    def __init__(self, *, escaped: bool = True, longest_tagged: int = USUAL_LONGEST_PHRASE) -> None:
+    def __init__(
+        self, *, escaped: bool = True, longest_tagged: int = USUAL_LONGEST_PHRASE, extra_factors: int = 0
+    ) -> None:
+        self._factors = f"|{UNKNOWN_FACTOR}" * extra_factors  # the decoder crashes where one is missing
         self._escape, self._longest_tagged = escape if escaped else escape_markup, longest_tagged
 
     @classmethod
     def of(cls, model: MosesModel) -> "Markup":
         lengths = model.options.get("max-phrase-length") or [str(USUAL_LONGEST_PHRASE)]
-        return cls(escaped=model.escaped, longest_tagged=int(lengths[0]) if model.takes_tags else 0)
+        return cls(
+            escaped=model.escaped,
+            longest_tagged=int(lengths[0]) if model.takes_tags else 0,
+            extra_factors=model.extra_factors,
+        )
 
     def line(self, source: Source) -> InputLine:
         """A forced span becomes a tag, which lets the language model see its target, or else a stand-in."""
@@ -47,7 +55,7 @@ class Markup:
         for tokens, span in _pieces(source):
             shown = written = [self._escape(token) for token in tokens]
             if span:
-                target = self._escape(" ".join(span.target))
+                target = " ".join(self._escape(token) + self._factors for token in span.target)
                 if target and '"' not in target and len(tokens) <= self._longest_tagged:
                     # The space keeps a final backslash from escaping the quotation mark.
                     written = [f'<x translation="{target} ">', *shown, "</x>"]

@@ -24,6 +24,7 @@ PHRASE_TABLES = (
 FILE_ARGUMENTS = ("path", "source_vocab", "target_vocab")
 CUBE_PRUNING = "1"  # its [search-algorithm]
 USUAL_LONGEST_PHRASE = 20  # what Moses takes for [max-phrase-length]
+MOST_FACTORS = 4
 
 _FACTORS = {"input-factor", "output-factor"}
 _ARGUMENTS = {  # by kind of feature, beside name and num-features
@@ -117,15 +118,29 @@ class MosesModel:
         """The bilingual model crashes on the phrase of an XML tag, which has no word links."""
         return not self.of_kind(BILINGUAL_NPLM)
 
+    @property
+    def extra_factors(self) -> int:
+        """How many factors after the word itself its n-gram models need of every target word."""
+        read = {feature.arguments.get("factor") for feature in self.of_kind(KENLM)}
+        return max((factor for factor in range(MOST_FACTORS) if str(factor) in read), default=0)
+
     def of_kind(self, *kinds: str) -> list[Feature]:
         return [feature for feature in self.features if feature.kind in kinds]
 
 
-def standard_features(phrase_table: Path, reordering: Path | None, scores: int = 4) -> list[Feature]:
+def output_factors(extra: int) -> str:
+    """How a table's line in moses.ini says that its target words have so many factors after the first."""
+    return ",".join(map(str, range(1 + extra)))
+
+
+def standard_features(
+    phrase_table: Path, reordering: Path | None, scores: int = 4, extra_factors: int = 0
+) -> list[Feature]:
     """All but the language models, under the native engine's names and in its order."""
     factors = {"input-factor": "0", "output-factor": "0"}
+    arguments = {"num-features": str(scores), **factors, "output-factor": output_factors(extra_factors)}
     features = [
-        Feature(TEXT_TABLE, "phrase_table", {"num-features": str(scores), **factors}, {"path": phrase_table}),
+        Feature(TEXT_TABLE, "phrase_table", arguments, {"path": phrase_table}),
         Feature("WordPenalty", "word_penalty"),
         Feature("PhrasePenalty", "phrase_penalty"),
         Feature(UNKNOWN_WORD_PENALTY, "unknown_words"),
@@ -137,6 +152,6 @@ def standard_features(phrase_table: Path, reordering: Path | None, scores: int =
     return features
 
 
-def ngram_feature(name: str, path: Path, order: int) -> Feature:
+def ngram_feature(name: str, path: Path, order: int, factor: int = 0) -> Feature:
     """`path` is an ARPA file or a KenLM binary."""
-    return Feature(KENLM, name, {"factor": "0", "order": str(order)}, {"path": path})
+    return Feature(KENLM, name, {"factor": str(factor), "order": str(order)}, {"path": path})

@@ -1,11 +1,12 @@
 """What a moses.ini means to the native engine. Whatever would be scored otherwise there is refused."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from hybridmt.moses import ini_values as values
 from hybridmt.moses.ini_reader import IniFeature, MosesIni
-from hybridmt.moses.model import CUBE_PRUNING, REORDERING, TEXT_TABLE, UNKNOWN_WORD_PENALTY
+from hybridmt.moses.model import CUBE_PRUNING, REORDERING, TEXT_TABLE, UNKNOWN_WORD_PENALTY, output_factors
 from hybridmt.runtime.errors import UserError
 from hybridmt.smt.decoder.settings import MAX_LIST_SIZE, MAX_POP_LIMIT, SearchSettings
 from hybridmt.smt.features.coverage import MAX_DISTORTION_LIMIT
@@ -49,9 +50,13 @@ class NativePlan:
     longest_phrase: int
 
 
-def plan_native(ini: MosesIni, chosen: Mapping[str, int]) -> NativePlan:
-    """`chosen` holds fields of SearchSettings that are to replace what the file says."""
-    if refused := list(dict.fromkeys([*_refused_features(ini), *_refused_options(ini)])):
+def plan_native(ini: MosesIni, chosen: Mapping[str, int], class_models: Sequence[str] = ()) -> NativePlan:
+    """`chosen` holds fields of SearchSettings that are to replace what the file says.
+
+    `class_models` name the target factors after the first, where hybridmt wrote them and has their classes.
+    """
+    name_of_factor = {str(factor): name for factor, name in enumerate(class_models, start=1)}
+    if refused := list(dict.fromkeys([*_refused_features(ini, name_of_factor), *_refused_options(ini)])):
         raise UserError(
             f"{ini.path}: the native engine cannot honour {', '.join(refused)}. "
             "Import it with --engine moses, which takes the model as it is."
@@ -62,7 +67,10 @@ def plan_native(ini: MosesIni, chosen: Mapping[str, int]) -> NativePlan:
         lacking = "language model" if TEXT_TABLE in by_kind else "phrase table"
         raise UserError(f"{ini.path} names no {lacking}, which the native engine needs. Is the file whole?")
     table, reordering = by_kind[TEXT_TABLE], by_kind.get(REORDERING)
-    language_models = {f"lm{number if number > 1 else ''}": model for number, model in enumerate(models, 1)}
+    word_names = (f"lm{number if number > 1 else ''}" for number in count(1))
+    language_models = {
+        name_of_factor.get(model.arguments.get("factor", "0")) or next(word_names): model for model in models
+    }
 
     def weights_or_zeros(feature: IniFeature | None, width: int) -> list[float]:
         return values.feature_weights(ini, feature, width) if feature else [0.0] * width
@@ -77,8 +85,8 @@ def plan_native(ini: MosesIni, chosen: Mapping[str, int]) -> NativePlan:
     return NativePlan(table, reordering, language_models, weights, _search(ini, table, chosen), longest)
 
 
-def _refused_features(ini: MosesIni) -> Iterator[str]:
-    seen = set()
+def _refused_features(ini: MosesIni, factors: Collection[str]) -> Iterator[str]:
+    seen, unread = set(), set(factors)
     for feature in ini.features:
         kind, name = feature.kind, feature.name
         if kind not in (TEXT_TABLE, REORDERING, *values.NGRAM_KINDS, *_PENALTIES.values()):
@@ -91,7 +99,11 @@ def _refused_features(ini: MosesIni) -> Iterator[str]:
             yield f"the reordering type {feature.arguments.get('type', '(none)')} of {name}"
         for key, value in feature.arguments.items():
             is_plain = key.endswith(("factor", "oov-feature")) and value in values.OFF
-            if not (key in _ARGUMENTS or key in values.IDLE_ARGUMENTS or is_plain):
+            if key == "factor" and value in unread:
+                unread.remove(value)
+            elif (kind, key, value) == (TEXT_TABLE, "output-factor", output_factors(len(factors))):
+                continue
+            elif not (key in _ARGUMENTS or key in values.IDLE_ARGUMENTS or is_plain):
                 yield f"{key}={value} of {name}"
     if ini.sparse_weights:
         yield f"weights that belong to no feature ({next(iter(ini.sparse_weights))})"

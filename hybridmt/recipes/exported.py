@@ -12,9 +12,11 @@ from hybridmt.core.protocols import Source
 from hybridmt.corpora.lines import require_equal_lengths
 from hybridmt.moses.escaping import unescape
 from hybridmt.moses.markup import Markup
+from hybridmt.moses.model import MOST_FACTORS
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName
 from hybridmt.smt.decoder.settings import SearchSettings
+from hybridmt.smt.features.word_classes import CLASS_LM, PAIR_LM
 from hybridmt.systems.phrase_based import PhraseBasedSystem
 from hybridmt.systems.text_wrapper import PreparedLine, TextWrapper
 
@@ -34,6 +36,16 @@ class Exported(NamedTuple):
     @property
     def takes_tags(self) -> bool:
         return bool(self.manifest.components[EXPORT].settings.get("takes_tags", True))
+
+    @property
+    def extra_factors(self) -> int:
+        count = self.manifest.components[EXPORT].settings.get("extra_factors")
+        return count if isinstance(count, int) and 0 < count < MOST_FACTORS else 0
+
+    @property
+    def class_models(self) -> list[str]:
+        """Those whose word classes the folder holds, in the order of their factors."""
+        return [name for name in self.manifest.components if name in (CLASS_LM, PAIR_LM)]
 
 
 def export_manifest(folder: Path) -> Manifest | None:
@@ -70,7 +82,7 @@ def export_holding(files: Iterable[Path]) -> Exported | None:
 def prepare_for_moses(export: PathName, lines: Iterable[str]) -> Iterator[str]:
     """Raw lines as Moses must get them to run the model in the folder `export`, one line for each."""
     exported = open_export(Path(export).expanduser())
-    markup = Markup(escaped=exported.escaped)
+    markup = Markup(escaped=exported.escaped, extra_factors=exported.extra_factors)
     for line in lines:
         (prepared,) = exported.wrapper.prepare([line])
         segments = (each if exported.takes_tags else Source(each.tokens) for each in prepared.segments)

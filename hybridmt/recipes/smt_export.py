@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hybridmt.core.arrays import load_struct
+from hybridmt.core.arrays import save_struct
 from hybridmt.core.manifest import MANIFEST, Component, Manifest, read_manifest
 from hybridmt.lm.arpa_writer import write_arpa
-from hybridmt.lm.storage import load_ngram_model
 from hybridmt.moses.escaping import escape
 from hybridmt.moses.ini_writer import ini_text
 from hybridmt.moses.model import USUAL_LONGEST_PHRASE, Feature, MosesModel, ngram_feature, standard_features
@@ -20,15 +19,18 @@ from hybridmt.runtime.files import PathName, writing_text
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
 from hybridmt.smt.decoder.settings import SearchSettings
-from hybridmt.smt.phrases.table import NO_REORDERING, PhraseTable
+from hybridmt.smt.features.word_classes import CLASSES
+from hybridmt.smt.phrases.table import NO_REORDERING
 from hybridmt.systems.output import check_output_folder, new_system_folder
 from hybridmt.systems.phrase_based import TEXT
 from hybridmt.systems.smt import (
+    CLASS_NGRAM_LM,
     LEXICON,
     NGRAM_LM,
     PHRASES,
     VOCABULARY,
-    checked_vocabularies,
+    checked_model,
+    store_vocabularies,
 )
 from hybridmt.text.vocabulary import RESERVED, Vocabulary
 
@@ -75,8 +77,15 @@ def export_smt(system: PathName, out: PathName, *, threads: int | None = None) -
             write_truecase_model(partial / f"truecase.{language}", casing)
         with writing_text(partial / README) as file:
             file.write(_INSTRUCTIONS.format(source=manifest.source, target=manifest.target))
-        tables = Component(kind=EXPORT, settings={"escaped": model.escaped, "takes_tags": model.takes_tags})
-        components = {TEXT: Component(kind="truecasers"), EXPORT: tables}
+        markup = {
+            "escaped": model.escaped,
+            "takes_tags": model.takes_tags,
+            "extra_factors": model.extra_factors,
+        }
+        components = {TEXT: Component(kind="truecasers"), EXPORT: Component(kind=EXPORT, settings=markup)}
+        for name, component in manifest.components.items():
+            if component.kind == CLASS_NGRAM_LM:
+                components[name] = Component(kind="word_classes")
         manifest.model_copy(update={"kind": EXPORT, "components": components, "weights": {}}).write(partial)
     return folder / INI
 
@@ -88,7 +97,8 @@ def _check_expressible(source: Path, manifest: Manifest) -> None:
         others = [
             f"{name} ({component.kind})"
             for name, component in manifest.components.items()
-            if name not in (TEXT, VOCABULARY, PHRASES, LEXICON) and component.kind != NGRAM_LM
+            if name not in (TEXT, VOCABULARY, PHRASES, LEXICON)
+            and component.kind not in (NGRAM_LM, CLASS_NGRAM_LM)
         ]
         if others:
             raise UserError(
@@ -98,20 +108,26 @@ def _check_expressible(source: Path, manifest: Manifest) -> None:
 
 
 def _write_native(source: Path, manifest: Manifest, partial: Path, threads: int) -> MosesModel:
-    vocabularies = checked_vocabularies(source, manifest)
-    table = load_struct(source / PHRASES, PhraseTable)
+    model = checked_model(source, manifest)
+    table, vocabularies = model.table, (model.source_vocabulary, model.target_vocabulary)
     phrases, reordering = partial / "phrase-table.gz", partial / "reordering-table.gz"
-    write_tables(table, vocabularies[0], vocabularies[1], phrases, reordering)
+    write_tables(table, *vocabularies, phrases, reordering, model.classes.values())
     if not (has_reordering := bool((table.pairs.reordering != NO_REORDERING).any())):
         reordering.unlink()
-    features = standard_features(phrases, reordering if has_reordering else None, table.pairs.scores.shape[1])
-    escaped_words = Vocabulary(map(escape, vocabularies[1].words[RESERVED:]))
-    for name, component in manifest.components.items():
-        if component.kind == NGRAM_LM:
-            path = ngram_feature(name, partial / f"{name}.arpa", 0).files["path"]
-            # KenLM reads no model of a lower order.
-            sizes = write_arpa(path, load_ngram_model(source / name), escaped_words, threads, least_order=2)
-            features.append(ngram_feature(name, path, len(sizes)))
+    features = standard_features(
+        phrases, reordering if has_reordering else None, table.pairs.scores.shape[1], len(model.classes)
+    )
+    for name, language_model in model.language_models.items():
+        path = ngram_feature(name, partial / f"{name}.arpa", 0).files["path"]
+        if classes := model.classes.get(name):
+            words, factor = classes.vocabulary(), 1 + list(model.classes).index(name)
+            save_struct(partial / name / CLASSES, classes)
+        else:
+            words, factor = _escaped(model.target_vocabulary), 0
+        sizes = write_arpa(path, language_model, words, threads, least_order=2)  # KenLM reads no lower one
+        features.append(ngram_feature(name, path, len(sizes), factor))
+    if model.classes:  # they go by word id, and importing needs them
+        store_vocabularies(partial, map(_escaped, vocabularies))
     if lacking := [feature.name for feature in features if feature.name not in manifest.weights]:
         raise UserError(f"{source / MANIFEST} has no weights for {lacking[0]}. Build the system again.")
     deepest = table.sources.spell(np.array([len(table.sources.keys) - 1]))
@@ -119,6 +135,10 @@ def _write_native(source: Path, manifest: Manifest, partial: Path, threads: int)
     return MosesModel(
         features, {"max-phrase-length": [str(longest)]} if longest > USUAL_LONGEST_PHRASE else {}
     )
+
+
+def _escaped(vocabulary: Vocabulary) -> Vocabulary:
+    return Vocabulary(map(escape, vocabulary.words[RESERVED:]))
 
 
 def _write_inis(

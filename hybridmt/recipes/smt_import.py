@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hybridmt.core.arrays import save_array, save_struct
+from hybridmt.core.arrays import save_struct
+from hybridmt.core.checks import checking
 from hybridmt.core.manifest import Component, Manifest
 from hybridmt.lm.arpa_reader import read_arpa
 from hybridmt.lm.compiling import compile_model
@@ -34,9 +35,17 @@ from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import PathName, path_list
 from hybridmt.runtime.progress import log
 from hybridmt.smt.decoder.settings import SearchSettings
+from hybridmt.smt.features.word_classes import CLASSES, checked_classes
 from hybridmt.systems.output import check_output_folder, new_system_folder
 from hybridmt.systems.phrase_based import TEXT
-from hybridmt.systems.smt import NGRAM_LM, PHRASES, VOCABULARY, VOCABULARY_FILES
+from hybridmt.systems.smt import (
+    CLASS_NGRAM_LM,
+    NGRAM_LM,
+    PHRASES,
+    VOCABULARY,
+    store_vocabularies,
+    stored_vocabularies,
+)
 from hybridmt.systems.text_wrapper import TextWrapper
 from hybridmt.text.languages import Pair
 from hybridmt.text.vocabulary import Vocabulary
@@ -147,8 +156,30 @@ def _working_installation(moses: PathName | None, moses_image: str | None) -> In
     return installation
 
 
+def _export_with_classes(ini: MosesIni) -> Exported | None:
+    """The native engine reads no factors. It computes those of an export, from the word classes there."""
+    models = [feature for feature in ini.features if feature.arguments.get("factor", "0") != "0"]
+    is_factored = models or any("," in feature.arguments.get("output-factor", "") for feature in ini.features)
+    paths = [feature.arguments.get("path", "") for feature in models or ini.features] if is_factored else []
+    exported = export_holding(filter(None, map(ini.find_file, filter(None, paths))))
+    return exported if exported and exported.class_models else None
+
+
+def _import_class_model(arpa: Path, classes_folder: Path, folder: Path) -> Component:
+    with checking(classes_folder):
+        classes = checked_classes(classes_folder)
+    tokens = classes.vocabulary()
+    size, ngrams = len(tokens), read_arpa(arpa, tokens)
+    if len(tokens) > size:
+        raise UserError(f"{arpa} has {tokens.words[size]!r}, which is no class. Give the exported model.")
+    save_struct(folder, compile_model(ngrams))
+    save_struct(folder / CLASSES, classes)
+    return Component(kind=CLASS_NGRAM_LM, settings={"order": ngrams.order})
+
+
 def _for_native(job: _Job, partial: Path) -> _Imported:
-    ini, plan = job.ini, plan_native(job.ini, job.search)
+    ini, classed = job.ini, _export_with_classes(job.ini)
+    plan = plan_native(ini, job.search, classed.class_models if classed else ())
     lm_files = language_model_files(ini, job.language_models)
     for name, path in lm_files.items():
         require_arpa(name, path)
@@ -156,17 +187,23 @@ def _for_native(job: _Job, partial: Path) -> _Imported:
     reordering = text_table(ini, plan.reordering) if plan.reordering else None
     exported = job.begin([phrases, *lm_files.values()])
 
-    source, target = Vocabulary(), Vocabulary()
+    source, target = stored_vocabularies(classed.folder) if classed else (Vocabulary(), Vocabulary())
+    spell = _first_factor if classed else str
     width = len(plan.weights["phrase_table"])
     # Words keep their entities until it is known whether the model's text was escaped.
     table = read_tables(
-        phrases, reordering, source, target, spell=str, width=width, longest=plan.longest_phrase
+        phrases, reordering, source, target, spell=spell, width=width, longest=plan.longest_phrase
     )
     log.info("Read %s phrase pairs.", f"{len(table.pairs.targets):,}")
     save_struct(partial / PHRASES, table)
     components = {VOCABULARY: Component(kind="vocabularies"), PHRASES: Component(kind="phrase_table")}
     with_capitals = []
     for name, feature in plan.language_models.items():
+        if classed and name in classed.class_models:
+            components[name] = _import_class_model(
+                lm_files[feature.name], classed.folder / name, partial / name
+            )
+            continue
         ngrams = read_arpa(lm_files[feature.name], target)
         if feature.kind != KENLM:  # which alone takes no notice of the stated order
             ngrams = shortened(ngrams, number_argument(ini, feature, "order", 0) or ngrams.order)
@@ -182,9 +219,12 @@ def _for_native(job: _Job, partial: Path) -> _Imported:
         evidence = gather_evidence(table, source, target)._replace(starts_with_capitals=all(with_capitals))
         wrapper = job.guesser.wrapper(evidence)
         escaped = wrapper.text.escaped
-    for file, vocabulary in zip(VOCABULARY_FILES, (source, target), strict=True):
-        save_array(partial / VOCABULARY / file, (unescaped(vocabulary) if escaped else vocabulary).to_array())
+    store_vocabularies(partial, (unescaped(side) if escaped else side for side in (source, target)))
     return _Imported("smt", wrapper, components, plan.weights, search, exported)
+
+
+def _first_factor(word: str) -> str:
+    return word.partition("|")[0]
 
 
 def _for_moses(job: _Job, partial: Path) -> _Imported:

@@ -2,21 +2,27 @@
 
 import shutil
 
-from hybridmt.core.arrays import digest_arrays, load_struct, save_array
+from hybridmt.core.arrays import digest_arrays
 from hybridmt.core.manifest import Component
-from hybridmt.lm.automaton import LanguageModel
-from hybridmt.lm.neural.model import NeuralModel
+from hybridmt.recipes.class_lm import ORDERS, class_lm_step
 from hybridmt.recipes.lm import LM, lm_step
 from hybridmt.recipes.neural_lm import NETWORKS, neural_lm_step
 from hybridmt.recipes.phrases_step import phrases_step
 from hybridmt.recipes.smt_settings import BuildSettings
 from hybridmt.recipes.smt_steps import Build, Trained, seal_system, tune_step
 from hybridmt.smt.engine import NativeEngine
-from hybridmt.smt.model import PhraseModel
 from hybridmt.smt.phrases.settings import TableSettings
-from hybridmt.smt.phrases.table import PhraseTable
 from hybridmt.systems.output import new_system_folder
-from hybridmt.systems.smt import LEXICON, NEURAL_LM, NGRAM_LM, PHRASES, VOCABULARY, VOCABULARY_FILES
+from hybridmt.systems.smt import (
+    CLASS_NGRAM_LM,
+    LEXICON,
+    NEURAL_LM,
+    NGRAM_LM,
+    PHRASES,
+    VOCABULARY,
+    load_phrase_model,
+    store_vocabularies,
+)
 
 _DISTORTION_LIMIT_WITH_JUMPS = 10  # only a model of jumps can tell the good long ones
 
@@ -45,33 +51,31 @@ def train_native(build: Build) -> Trained:
         PHRASES: Component(kind="phrase_table", settings={"max_length": settings.max_phrase_length}),
         LEXICON: Component(kind="lexicon"),
     }
-    ngram, neural = {}, {}
     if settings.ngram_lm:
         steps[LM] = lm_step(cache, data.lm_text, settings.lm_order, build.threads)
         components[LM] = Component(kind=NGRAM_LM, settings={"order": settings.lm_order})
-        ngram[LM] = load_struct(steps[LM].folder / LM, LanguageModel)
+    for name in settings.class_models:
+        steps[name] = class_lm_step(build, name)
+        components[name] = Component(kind=CLASS_NGRAM_LM, settings={"order": ORDERS[name]})
     for kind in settings.neural_lm:
         for name, role in NETWORKS[kind].items():
             steps[name], shape = neural_lm_step(build, name, role)
             components[name] = Component(kind=NEURAL_LM, settings=shape.model_dump())
-            neural[name] = load_struct(steps[name].folder / name, NeuralModel)
 
-    table = load_struct(phrases.folder / PHRASES, PhraseTable)
-    model = PhraseModel(*vocabularies, table, ngram, neural)
+    model = load_phrase_model(vocabularies, components, lambda name: steps[name].folder / name)
     inputs = {
         "models": [step.key for step in steps.values()],
         "words": digest_arrays(*(vocabulary.to_array() for vocabulary in vocabularies)),
     }
-    if neural:  # the same step gives another network on other threads
+    if neural := model.neural_models:  # the same step gives another network on other threads
         inputs["networks"] = digest_arrays(*(network.output_bias for network in neural.values()))
     tuned = tune_step(
         build, NativeEngine(model, settings.search, build.threads), model.starting_weights(), inputs
     )
 
     with new_system_folder(build.folder) as partial:
-        for name, vocabulary in zip(VOCABULARY_FILES, vocabularies, strict=True):
-            save_array(partial / VOCABULARY / name, vocabulary.to_array())
+        store_vocabularies(partial, vocabularies)
         for name, step in (steps | {LEXICON: phrases}).items():
             shutil.copytree(step.folder / name, partial / name)
         seal_system(partial, build, "smt", components, tuned.weights)
-    return Trained(len(table.pairs.targets), tuned.history)
+    return Trained(len(model.table.pairs.targets), tuned.history)

@@ -10,6 +10,7 @@ from hybridmt.lm.ngrams import MAX_ORDER
 from hybridmt.recipes.adapting import SelectSettings
 from hybridmt.runtime.errors import UserError
 from hybridmt.smt.decoder.settings import SearchSettings
+from hybridmt.smt.features.word_classes import CLASS_LM, PAIR_LM
 from hybridmt.smt.phrases.extraction import MAX_PHRASE_LENGTH
 from hybridmt.text.segments import MAX_TOKENS
 
@@ -33,6 +34,8 @@ class BuildSettings(BaseModel):
     split_hyphens: bool = True
     lm_order: int = Field(default=MAX_ORDER, ge=1, le=MAX_ORDER)
     ngram_lm: bool = True
+    class_lm: bool | None = None  # None: if the engine is native and has an n-gram model
+    pair_lm: bool | None = None  # likewise
     neural_lm: tuple[NeuralKind, ...] = ()
     neural_lm_epochs: int | None = Field(default=None, ge=1)  # None: the engine's default
     max_phrase_length: int = Field(default=7, ge=1, le=MAX_PHRASE_LENGTH)
@@ -48,6 +51,13 @@ class BuildSettings(BaseModel):
     @property
     def uses_moses(self) -> bool:
         return self.uses_mgiza or self.engine == "moses"
+
+    @property
+    def class_models(self) -> list[str]:
+        """The names of the n-gram models over word classes."""
+        by_default = self.engine == "native" and self.ngram_lm
+        chosen = {CLASS_LM: self.class_lm, PAIR_LM: self.pair_lm}
+        return [name for name, is_on in chosen.items() if (by_default if is_on is None else is_on)]
 
     @model_validator(mode="before")
     @classmethod
@@ -71,6 +81,8 @@ class BuildSettings(BaseModel):
             raise UserError("--no-ngram-lm leaves the system no language model. Give --neural-lm too.")
         if not self.neural_lm and self.neural_lm_epochs:
             raise UserError("--neural-lm-epochs has no neural model to apply to. Give --neural-lm too.")
+        if self.engine == "moses" and self.class_models:
+            raise UserError("Only the native engine trains --class-lm and --pair-lm. Leave them out.")
         if self.engine == "moses" and self.ngram_lm and self.lm_order == 1:
             raise UserError("KenLM has no models of order 1. Give --lm-order 2 or more.")
         return self

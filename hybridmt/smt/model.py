@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hybridmt.core.nbest import FeatureLayout
 from hybridmt.lm.automaton import LanguageModel
 from hybridmt.lm.neural.model import NeuralModel
+from hybridmt.smt.features.word_classes import WordClasses
 from hybridmt.smt.phrases.table import ORIENTATIONS, PhraseTable
 from hybridmt.text.vocabulary import Vocabulary
 
@@ -34,6 +35,7 @@ class PhraseModel:
     table: PhraseTable
     language_models: Mapping[str, LanguageModel]  # n-gram models, by feature name
     neural_models: Mapping[str, NeuralModel] = field(default_factory=dict)  # there must be one of either kind
+    classes: Mapping[str, WordClasses] = field(default_factory=dict)  # of the n-gram models that read classes
 
     def starting_weights(self) -> dict[str, list[float]]:
         return starting_weights(

@@ -9,6 +9,7 @@ from hybridmt.core.integrity import check_once
 from hybridmt.core.manifest import MANIFEST, Manifest
 from hybridmt.lm.checks import check_neural_model, check_ngram_model
 from hybridmt.runtime.errors import UserError
+from hybridmt.smt.features.word_classes import checked_classes
 from hybridmt.smt.phrases.checks import check_lexicon, check_phrase_table
 
 
@@ -24,6 +25,7 @@ CHECKS: dict[str, Callable[[Path, Words], None]] = {
     "phrase_table": lambda folder, words: check_phrase_table(folder, *words),
     "lexicon": lambda folder, words: check_lexicon(folder, *words),
     "ngram_lm": lambda folder, words: check_ngram_model(folder, words.target),
+    "class_ngram_lm": lambda folder, _: check_ngram_model(folder, len(checked_classes(folder).vocabulary())),
     "neural_lm": lambda folder, _: check_neural_model(folder),
 }
 # These are read by name, so they must not escape their checks under another kind.

@@ -61,7 +61,7 @@ def test_the_command_prints_phrases_and_shares_that_add_up(sample_system):
     blank, block = (block.splitlines() for block in result.stdout.strip().split("\n\n"))
     assert (blank, block[0]) == (["1:"], "2: The soup is too sweet.")
     assert any("Suppe" in line and "soup" in line for line in block[1:])
-    *shares, total = (float(line.split()[1]) for line in block[-8:])
+    *shares, total = (float(line.split()[1]) for line in block[-10:])
     assert sum(shares) == pytest.approx(total, abs=1e-3)
 
 

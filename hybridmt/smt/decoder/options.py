@@ -79,7 +79,11 @@ def collect_options(model: PhraseModel, sources: Sequence[Source], candidate_lim
     features[: len(pairs), :-3] = gather(table.pairs.scores, pairs)
     features[:, -3], features[:, -2] = -words.lengths(), 1
     features[len(pairs) + len(forced) :, -1] = UNKNOWN_WORD_VALUE
-    alone = [score_alone(lm, words) for lm in model.language_models.values()]
+    tokens_of = {
+        name: classes.encode_options(table, np.repeat(nodes, counts), pairs, words)
+        for name, classes in model.classes.items()
+    }
+    alone = [score_alone(lm, tokens_of.get(name, words)) for name, lm in model.language_models.items()]
     guesses = [_NEURAL_GUESS * words.lengths() for _ in model.neural_models]
     return Options(
         tokens,
