@@ -60,6 +60,11 @@ def smt() -> None:
     default=None,
     help="Whether hyphenated words are split, as they are by default.",
 )
+@click.option(
+    "--back-off/--no-back-off",
+    default=None,
+    help="Translate rare and unknown words by their known parts and stems, as by default.",
+)
 @click.option("--lm-order", type=int, help="The language model's longest n-gram.  [default: 6]")
 @click.option("--ngram-lm/--no-ngram-lm", default=None, help="Use the n-gram model, as by default.")
 @click.option(

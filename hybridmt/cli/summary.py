@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _STAGES = {
     "select": "selection",
     "prepare": "tokenise, truecase, clean",
+    "back-off": "compounds, endings and names",
     "align": "word alignment",
     "phrases": "phrase and reordering tables",
     "lm": "language model",

@@ -11,6 +11,7 @@ from hybridmt.core.protocols import System
 from hybridmt.moses.installation import choose_installation
 from hybridmt.recipes.adapting import Corpora, select_corpora
 from hybridmt.recipes.align import align_step
+from hybridmt.recipes.back_off import back_off_step
 from hybridmt.recipes.moses_build import check_installation, train_moses
 from hybridmt.recipes.moses_steps import MosesSteps
 from hybridmt.recipes.prepare import prepare_data
@@ -117,6 +118,8 @@ def build_smt(
             encoding=encoding,
             threads=threads,
         )
+        if settings.back_off:
+            data = back_off_step(cache, data, settings.max_length)
         log.info("Training on %s sentence pairs.", f"{data.source.row_count:,}")
         steps = MosesSteps(cache, runner, data, threads) if runner else None
         if steps and settings.uses_mgiza:

@@ -32,6 +32,7 @@ class BuildSettings(BaseModel):
     dev_size: int = Field(default=5000, ge=1)
     max_length: int = Field(default=MAX_TOKENS, ge=1, le=500)
     split_hyphens: bool = True
+    back_off: bool = True  # from rare and unknown source words to their parts and stems
     lm_order: int = Field(default=MAX_ORDER, ge=1, le=MAX_ORDER)
     ngram_lm: bool = True
     class_lm: bool | None = None  # None: if the engine is native and has an n-gram model

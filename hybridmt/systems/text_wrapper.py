@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 from hybridmt.core.arrays import save_array
 from hybridmt.core.checks import load_word_list
 from hybridmt.core.protocols import ForcedSpan, Source
+from hybridmt.systems.back_off import BackOff
 from hybridmt.text.casing import Truecaser, detruecase
 from hybridmt.text.detokenizer import STRAIGHT_QUOTES
 from hybridmt.text.languages import Pair
 from hybridmt.text.normalizing import normalize
 from hybridmt.text.segments import protected_spans, segment_ranges
+from hybridmt.text.spacing import join_unspaced
 from hybridmt.text.tokenizer import Tokenizer
 from hybridmt.text.vocabulary import PLACEHOLDERS
 
@@ -29,6 +31,12 @@ class PreparedLine(NamedTuple):
     capitalize: bool = True
     in_capitals: bool = False
     recased: Mapping[str, str] = {}  # how the line wrote the words that the engine gets in another case
+
+
+class _Tokens(NamedTuple):
+    tokens: list[str]
+    as_written: list[str]  # what a protected token is to become
+    protected: list[range]
 
 
 def _starts_in_lower_case(tokens: Sequence[str]) -> bool:
@@ -68,18 +76,23 @@ class TextWrapper:
         split_hyphens: bool = True,
         quotes: Sequence[str] = STRAIGHT_QUOTES,
         reads_tags: bool = False,
+        back_off: BackOff | None = None,
     ) -> None:
-        self.pair, self.reads_tags = pair, reads_tags
+        self.pair, self.reads_tags, self.back_off = pair, reads_tags, back_off
         self.source_casing, self.target_casing = source_casing, target_casing
         self.source_tokenizer = Tokenizer(pair.source, split_hyphens)
         self.target_tokenizer = Tokenizer(pair.target, split_hyphens, quotes)
         self.settings: dict[str, Any] = {"split_hyphens": split_hyphens, "quotes": list(quotes)}
         if reads_tags:
             self.settings["reads_tags"] = True
+        if back_off:
+            self.settings["back_off"] = True
 
     def save(self, folder: Path) -> None:
         for name, casing in zip(_CASING_FILES, (self.source_casing, self.target_casing), strict=True):
             save_array(folder / name, casing.to_array())
+        if self.back_off:
+            self.back_off.save(folder)
 
     @classmethod
     def load(cls, folder: Path, pair: Pair, settings: Mapping[str, Any]) -> TextWrapper:
@@ -91,11 +104,12 @@ class TextWrapper:
             split_hyphens=settings["split_hyphens"],
             quotes=settings["quotes"],
             reads_tags=bool(settings.get("reads_tags")),
+            back_off=BackOff.load(folder, source) if settings.get("back_off") else None,
         )
 
-    @cached_property
+    @property
     def _known(self) -> frozenset[str]:
-        return frozenset(self.source_casing.forms)
+        return self.source_casing.known
 
     @cached_property
     def _source_is_cased(self) -> bool:
@@ -113,23 +127,46 @@ class TextWrapper:
         as_written = self.source_tokenizer.tokenize(line)
         truecased, usual = self.source_casing.truecase(as_written, source=True), self.source_casing.usual
         # An unknown word that is known in another case, as in a headline, is better translated than copied.
-        tokens = [token if token in self._known else usual(token) for token in truecased]
+        known = self._known
+        tokens = [token if token in known else usual(token) for token in truecased]
         recased = {new: old for new, old in zip(tokens, truecased, strict=True) if new != old}
         if in_capitals := bool(recased) and _has_capitals_only(as_written):
             tokens = [usual(token) for token in tokens]  # the little known of words in capitals is of no use
-        segments = cut_segments(tokens, as_written, protected_spans(as_written, self._known))
+        line_tokens = _Tokens(tokens, as_written, protected_spans(as_written, known))
+        if self.back_off and not known.issuperset(tokens):
+            line_tokens = self._backed_off(self.back_off, line_tokens)
         return PreparedLine(
-            segments,
+            cut_segments(*line_tokens),
             capitalize=not (_starts_in_lower_case(as_written) and self._source_is_cased),
             in_capitals=in_capitals,
             recased={new: old for new, old in recased.items() if not self.target_casing.knows(new)},
         )
+
+    def _backed_off(self, back_off: BackOff, line: _Tokens) -> _Tokens:
+        """The line with known words in place of unknown ones, and its unknown numbers as the target's."""
+        is_protected, known = {at for span in line.protected for at in span}, self._known
+        new, starts = _Tokens([], [], []), []
+        for at, token in enumerate(line.tokens):
+            start, parts, written = len(new.tokens), [], line.as_written[at]
+            if token not in known and at not in is_protected:
+                parts = back_off.as_in_training(token)
+                if not parts and not self.target_casing.knows(token):
+                    parts = back_off.known_words(line.tokens, at)
+                if (written := back_off.as_number(token)) != token:
+                    new.protected.append(range(start, start + 1))
+            new.tokens.extend(parts or [token])
+            new.as_written.extend(parts or [written])
+            starts.append(start)
+        new.protected.extend(range(starts[span.start], starts[span[-1]] + 1) for span in line.protected)
+        return new
 
     def restore(self, prepared_line: PreparedLine, outputs: Sequence[Sequence[str]]) -> str:
         """The line's translation, from the engine's tokens for each of its segments."""
         tokens = [token for output in outputs for token in output]
         if prepared_line.tokenized:
             return " ".join(tokens)
+        if self.back_off:
+            tokens = join_unspaced(tokens)
         if prepared_line.in_capitals:
             return self.target_tokenizer.detokenize(tokens).upper()
         tokens = [prepared_line.recased.get(token, token) for token in tokens]  # these can only be copies

@@ -66,6 +66,10 @@ class Truecaser:
     def _usual(self) -> dict[str, str]:
         return dict(zip(map(str.lower, self.forms), self.forms, strict=True))
 
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return frozenset(self.forms)
+
     @classmethod
     def learn(
         cls, blocks: Iterable[Ragged], vocabulary: Vocabulary, *, first_words: bool = True

@@ -22,6 +22,8 @@ CLITIC = r"'(?i:s|t|d|m|re|ve|ll)"
 UNSPACED_LETTERS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNSPACED = UNSPACED_LETTERS + r"\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
 
+FIRST_UNSPACED_LETTER = "\u0e01"
+is_unspaced_word = regex.compile(f"[{UNSPACED_LETTERS}]").match
 is_unspaced = regex.compile(f"[{UNSPACED}]").match
 # A stand-in for protected text is spaced as a word is.
 is_symbol = regex.compile(rf"[^\w@{''.join(PLACEHOLDERS)}](?:.*[^\p{{L}}\p{{N}}_@])?").fullmatch
@@ -35,6 +37,17 @@ def touch(left: str, right: str) -> bool:
         or (left in CURRENCIES and right[0].isdigit())
         or (right == "%" and left[-1].isdigit())
     )
+
+
+def join_unspaced(tokens: list[str]) -> list[str]:
+    """Neighbouring words of a script without spaces become one, as they were before they were tokenised."""
+    joined = tokens[:1]
+    for token in tokens[1:]:
+        if token >= FIRST_UNSPACED_LETTER and is_unspaced_word(token) and is_unspaced_word(joined[-1]):
+            joined[-1] += token
+        else:
+            joined.append(token)
+    return joined
 
 
 def unmark(token: str) -> tuple[bool, str, bool]:

@@ -17,6 +17,7 @@ from hybridmt.text.spacing import (
     CLITIC,
     CLOSERS,
     CLOSING_QUOTE,
+    FIRST_UNSPACED_LETTER,
     GLUE,
     OPENERS,
     OPENING_QUOTE,
@@ -24,6 +25,7 @@ from hybridmt.text.spacing import (
     UNSPACED_LETTERS,
     is_symbol,
     is_unspaced,
+    is_unspaced_word,
     touch,
 )
 
@@ -33,12 +35,10 @@ _STOP_BEFORE_LOWER_CASE = regex.compile(r"\. (?=\p{Ll})")
 
 _VARIANTS = {"’": "'", "‘": "'", "‚": "'", "´": "'", "…": "...", "\u2010": "-", "\u2011": "-"}
 _DOUBLE_QUOTES = frozenset('"„“”‟«»')
-_FIRST_UNSPACED_LETTER = "\u0e01"
 _LETTER = rf"(?:[^\W{UNSPACED_LETTERS}]|@)"
 _MARKUP = r"</?\w{1,30}/?>|&#?\w{1,10};|^[:;!](?:=+|-?[()])$"
 _REPEATED_SYMBOL = r"(?P<symbol>[-.|*=_~#+/\\<>&^`'])(?P=symbol)+"
 _GRAPHEME = r"\p{Regional_Indicator}{1,2}|\X"  # \X alone is quadratic in a row of flags
-_is_unspaced_word = regex.compile(f"[{UNSPACED_LETTERS}]").match
 _is_dotted_abbreviation = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}{1,2}").fullmatch
 _split_clitic = regex.compile(rf"(.*\w)({CLITIC})").fullmatch
 _split_elision = regex.compile(r"(\p{L}{1,6}')(\p{L}.*)").fullmatch
@@ -92,9 +92,9 @@ class Tokenizer:
         if not text:
             return []
         # Nearly all chunks are a word, with at most one mark after it.
-        if text.isalpha() and max(text) < _FIRST_UNSPACED_LETTER:
+        if text.isalpha() and max(text) < FIRST_UNSPACED_LETTER:
             return [text]
-        if text[-1] in ",.!?:;" and text[:-1].isalpha() and max(text) < _FIRST_UNSPACED_LETTER:
+        if text[-1] in ",.!?:;" and text[:-1].isalpha() and max(text) < FIRST_UNSPACED_LETTER:
             pieces = [text[:-1], text[-1]]
             return self._attach_stops(pieces, chunk[-1]) if text[-1] == "." else pieces
         pieces = [match[0] for match in self._pieces.finditer(text)]
@@ -124,7 +124,7 @@ class Tokenizer:
         result = pieces[:1]
         for at, piece in enumerate(pieces[1:], start=1):
             word, following = result[-1], pieces[at + 1] if at + 1 < len(pieces) else context
-            if piece != "." or not word[-1].isalnum() or len(word) > 20 or _is_unspaced_word(word):
+            if piece != "." or not word[-1].isalnum() or len(word) > 20 or is_unspaced_word(word):
                 result.append(piece)
             elif word in self.conventions.abbreviations or _is_dotted_abbreviation(word):
                 result[-1:] = [word + ".", "."] if following == LINE_END else [word + "."]
@@ -150,7 +150,7 @@ class Tokenizer:
                 return match.groups()
             if self.conventions.splits_elisions and (match := _split_elision(word)):
                 return match.groups()
-        if not _is_unspaced_word(word):
+        if not is_unspaced_word(word):
             return [word]
         if self.language == "zh":
             import rjieba
