@@ -48,8 +48,8 @@ moved, or mounted in a container, run `moses -f relative.ini` inside it.
 
 Without hybridmt, Moses' scripts serve: tokenizer.perl (with -a if system.json has "split_hyphens": true),
 then truecase.perl --model truecase.{source}; afterwards detruecase.perl and detokenizer.perl. They treat
-quotation marks and rarer symbols otherwise than a model built by hybridmt expects. For a model that was
-imported, follow the steps under "text" in system.json.
+quotation marks and rarer symbols otherwise than a model built by hybridmt expects, and they split no
+compounds. For a model that was imported, follow the steps under "text" in system.json.
 
 `hybridmt smt import moses.ini --pair {source}-{target} --out DIR` makes a system of this folder again.
 """

@@ -115,10 +115,10 @@ def test_a_system_translates_explains_and_exports_with_it(corpora, tmp_path):
         )
         return hybridmt.load(tmp_path / name)
 
-    system, line = build("on"), "Ich sehe den Gartenstuhl und den <b>Waldzaun</b> und den 北京."
-    expected = "I see the garden chair and the <b>forest fence</b> and the 北京."
+    system, line = build("on"), "Ich sehe den Gartenstuhl und <b>den Waldzaun</b> und den 北京."
+    expected = "I see the garden chair and <b>the forest fence</b> and the 北京."
     assert system.translate([line]) == [system.explain([line])[0].text] == [expected]
-    system.glossary = Glossary({"Gartenstuhl": "lounger"})
+    system.glossary = Glossary([("Gartenstuhl", "lounger")])
     assert system.translate(["Ich sehe den Gartenstuhl."]) == ["I see the lounger."]
     export_smt(tmp_path / "on", tmp_path / "export")
     assert list(prepare_for_moses(tmp_path / "export", ["den Gartenstuhl"])) == ["den Garten Stuhl"]

@@ -49,8 +49,8 @@ def test_the_paper_preset_builds_resumes_and_lends_its_links_to_the_native_engin
     assert (
         hybridmt.load(moved).translate(sample_lines("train", "de")[80:90]) == report.results[0].translations
     )
-    assert fresh_steps(build("again", engine="moses", lm_order=3)) == ["kenlm", "tune"]
-    mixed = build("mixed", aligner="mgiza")
+    assert fresh_steps(build("again", engine="moses", lm_order=3, back_off=False)) == ["kenlm", "tune"]
+    mixed = build("mixed", aligner="mgiza", back_off=False)
     assert fresh_steps(mixed) == ["phrases", "lm", "tune"] and mixed.phrase_pairs == report.phrase_pairs
 
 
