@@ -82,10 +82,10 @@ def _details(prospect: Prospect) -> Iterator[str]:
     if steps := prospect.steps:
         if steps.cached:
             yield f"cached: {', '.join(dict.fromkeys(steps.cached))}"
-        if not steps.next_step:
-            yield "only its folder is to be written"
-        else:
+        if steps.next_step:
             yield f"{'resumes' if steps.resumes else 'starts at'} {steps.next_step}"
+        elif steps.cached:  # an import has no steps
+            yield "only its folder is to be written"
     if prospect.to_translate:
         yield f"to translate: {', '.join(prospect.to_translate)}"
 

@@ -21,7 +21,7 @@ from hybridmt.runtime.files import check_writable, path_list, writing_text
 from hybridmt.runtime.progress import log
 from hybridmt.systems.output import new_system_folder
 
-_RECORDS, _LOCK = "records", "study.lock"
+_RECORDS, _LOCK = "study-records", "study.lock"
 _CODE = "hybridmt itself"
 
 

@@ -13,6 +13,7 @@ from hybridmt.corpora.toml_files import read_toml
 from hybridmt.evaluation.catalogue import HEADLINE
 from hybridmt.evaluation.results import Resampling
 from hybridmt.recipes.experiment_keys import (
+    Key,
     KeyFault,
     blaming,
     checked,
@@ -22,7 +23,7 @@ from hybridmt.recipes.experiment_keys import (
     suggestion,
     table_at,
 )
-from hybridmt.recipes.experiment_paths import anchored
+from hybridmt.recipes.experiment_paths import anchored, path_from
 from hybridmt.recipes.experiment_published import Published, metric_at, read_published
 from hybridmt.recipes.experiment_systems import Context, Given, Job, anchored_paths, folder_name, read_systems
 from hybridmt.runtime.errors import UserError
@@ -120,6 +121,11 @@ def _named_tests(data: Any) -> dict[str, Given]:
     return {spec: Given(key, spec) for spec in checked(key, given, list[str])}
 
 
+def _path(key: Key, given: Any, base: Path) -> Path:
+    with blaming(key):
+        return path_from(base, checked(key, given, str))
+
+
 def _read_report(given: Any, context: Context, published: Published) -> Report:
     table = known_keys(("report",), given, ["metrics", "glossary", "tm", *_RESAMPLING, *_REPORT_FILES])
 
@@ -128,18 +134,21 @@ def _read_report(given: Any, context: Context, published: Published) -> Report:
 
     names = " ".join(value("metrics", list[str], HEADLINE)).replace(",", " ").split()
     metrics = [metric_at(("report", "metrics"), name) for name in names]
+    if not metrics:
+        raise KeyFault(("report", "metrics"), f"It names none. Choose from {', '.join(HEADLINE)}.")
     files = {}
     for key, usual in _REPORT_FILES.items():
-        files[key] = context.base / Path(value(key, str, context.out / usual)).expanduser()
+        files[key] = _path(("report", key), table.get(key, str(context.out / usual)), context.base)
         if files[key].suffix.lower() != f".{key}":  # so that a slip overwrites no data
             raise KeyFault(("report", key), f"Give a file name that ends in .{key}.")
-    glossary = value("glossary", str, None)
     return Report(
         metrics=[metric.name for metric in [*metrics, *(figure.metric for figure in published.figures)]],
         resampling=Resampling(
             **{key: value(key, hint, 0) for key, hint in _RESAMPLING.items() if key in table}
         ),
-        glossary=context.base / Path(glossary).expanduser() if glossary else None,
+        glossary=_path(("report", "glossary"), table["glossary"], context.base)
+        if "glossary" in table
+        else None,
         memories=anchored_paths(
             Given(("report", "tm"), table.get("tm", [])), "corpus", context, context.pair
         ),
@@ -168,9 +177,9 @@ def read_study(
 
     base = path.absolute().parent
     usual_out = Path("runs", folder_name("-".join([path.stem, *variants])))
-    own_out = base / Path(checked(("out",), file.get("out", str(usual_out)), str)).expanduser()
+    own_out = _path(("out",), file.get("out", str(usual_out)), base)
     if "out" in plain and file["out"] == plain["out"] and variants:  # so that a trial replaces no real run
-        own_out = own_out.with_name("-".join([own_out.name, *map(folder_name, variants)]))
+        own_out = Path("-".join([str(own_out.resolve()), *map(folder_name, variants)]))
     table = known_keys(("data",), file.get("data", {}), [*_SHARED_DATA, "test", "help"])
     encoding = checked(("encoding",), file.get("encoding", "utf-8"), str)
     shared = {key: Given(("data", key), table[key]) for key in _SHARED_DATA if key in table}

@@ -1,5 +1,6 @@
 """The files that an experiment's keys name: where they are, and whether they have changed."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,15 @@ from hybridmt.runtime.steps import digest_json
 from hybridmt.text.languages import Pair
 
 
-def anchored(text: str, role: Role, base: Path, pair: Pair) -> str:
-    """What `text` would mean to a command that is run in the folder `base`."""
+def path_from(base: Path, text: str) -> Path:
     if not text.strip() or "\0" in text:
         raise UserError("This is no path. Give one, or leave the key out.")
-    path = base / Path(text).expanduser()
+    return base / os.path.expanduser(text)  # noqa: PTH111 - a name may start with ~ and be no user's
+
+
+def anchored(text: str, role: Role, base: Path, pair: Pair) -> str:
+    """What `text` would mean to a command that is run in the folder `base`."""
+    path = path_from(base, text)
     if role == "model":
         return str(path) if path.exists() else text
     if role not in ("corpus", "source text"):
@@ -36,7 +41,7 @@ def anchored(text: str, role: Role, base: Path, pair: Pair) -> str:
         return str(shipped_suites()[text.lower()])
     if "," in text and not path.exists():
         cuts = [(text[:at], text[at + 1 :]) for at, character in enumerate(text) if character == ","]
-        readings = [[base / Path(name.strip()).expanduser() for name in cut] for cut in cuts]
+        readings = [[path_from(base, name.strip()) for name in cut] for cut in cuts]
         return ",".join(map(str, max(readings, key=lambda paths: sum(path.is_file() for path in paths))))
     return str(path)
 

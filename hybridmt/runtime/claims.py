@@ -91,7 +91,7 @@ def claimed_names(folder: Path, *, tidy: bool = False) -> set[str]:
     """The entries of a folder that running jobs have claimed. `tidy` deletes the lists of dead jobs."""
     names: set[str] = set()
     for path in filter(lambda path: _LIST.fullmatch(path.name), folder.glob(".job-*")):
-        with unless_locked(path.with_suffix(".lock")) as is_dead, suppress(FileNotFoundError):
+        with unless_locked(path.with_suffix(".lock")) as is_dead, suppress(OSError):
             if not is_dead:
                 names.update(path.read_text(encoding="utf-8").splitlines())
         if is_dead and (tidy or not path.exists()):
