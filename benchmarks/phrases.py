@@ -11,6 +11,7 @@ from hybridmt.core.arrays import load_struct
 from hybridmt.corpora.lines import read_lines
 from hybridmt.corpora.ngrams import pack
 from hybridmt.runtime.parallel import thread_count
+from hybridmt.smt.phrases.settings import TableSettings
 from hybridmt.smt.phrases.table import PhraseTable
 from hybridmt.smt.phrases.training import train_phrase_table
 from hybridmt.text.encoding import encode_lines
@@ -46,7 +47,9 @@ def _train(folder: Path) -> None:
     """The timed work, in a process of its own."""
     source, target = (_read_side(folder, language, Vocabulary()) for language in _LANGUAGES)
     links = parse_links(read_lines(folder / _LINKS))
-    train_phrase_table(source, target, links, folder / "table", folder / "lexicon", threads=thread_count())
+    train_phrase_table(
+        source, target, links, folder / "table", folder / "lexicon", TableSettings(), thread_count()
+    )
 
 
 def _entries(table: PhraseTable) -> tuple[list[np.ndarray], np.ndarray]:

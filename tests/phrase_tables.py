@@ -15,8 +15,8 @@ def _copied(item):
     return type(item)(*map(_copied, item)) if isinstance(item, tuple) else np.array(item)
 
 
-def phrase_table(source, target, links, max_length=7, threads=1, corpus_offsets=None, **settings):
+def phrase_table(source, target, links, max_length=7, threads=1, **settings):
     with tempfile.TemporaryDirectory() as name:
         folders, chosen = (Path(name, "table"), Path(name, "lexicon")), TableSettings(max_length, **settings)
-        train_phrase_table(source, target, links, *folders, chosen, threads, corpus_offsets)
+        train_phrase_table(source, target, links, *folders, chosen, threads)
         return _copied(load_struct(folders[0], PhraseTable))

@@ -1,4 +1,5 @@
 import math
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -110,10 +111,19 @@ def test_shards_memory_and_threads_do_not_change_the_table(monkeypatch):
 
 def test_a_corpus_too_large_for_the_memory_is_refused_at_once():
     side = Ragged(np.broadcast_to(np.int32(40), 1 << 28), np.array([0, 1 << 28]))
-    with limited_memory("1G"), pytest.raises(UserError, match="needs --memory 2"):
+    with limited_memory("1G"), pytest.raises(UserError, match="Raise --memory"):
         phrase_table(side, side, Ragged.from_rows([[]]))
 
 
 def test_a_corpus_without_links_is_refused():
     with pytest.raises(UserError, match="No phrase pair"):
         train([([40], [41], set())], 7)
+
+
+def test_shards_may_be_sent_to_other_processes(monkeypatch):
+    def far_away(work, pieces, _):
+        return (pickle.loads(pickle.dumps(work))(pickle.loads(pickle.dumps(piece))) for piece in pieces)
+
+    whole = digest_arrays(train(random_corpus(), 4))
+    monkeypatch.setattr(training, "shard_map", far_away)
+    assert digest_arrays(train(random_corpus(), 4)) == whole

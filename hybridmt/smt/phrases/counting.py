@@ -27,8 +27,8 @@ PAIR = np.dtype(
         ("reordering", "<i4"),
         ("source_length", "u1"),
         ("target_length", "u1"),
-        ("corpora", "<u2"),  # a bit for each one that has the pair
-    ]
+    ],
+    align=True,
 )
 
 
@@ -84,7 +84,7 @@ def _summarise(
         pair["target"], pair["target_length"] = targets[forward], chosen["target_length"]
         pair["source_weight"] = occurrences[backward]["source_weight"]
         pair["target_weight"] = chosen["target_weight"]
-        pair["count"], pair["corpora"] = len(group), 0
+        pair["count"] = len(group)
         counted.source_blocks[number], counted.grids[number] = chosen["source_block"], grids[forward]
         totals[targets[forward], 0] += len(group)
         totals[targets[forward], 1] += 1
@@ -92,7 +92,6 @@ def _summarise(
             orientations = occurrences[member]["orientations"]
             counted.orientation_counts[number, orientations // ORIENTATIONS] += 1
             counted.orientation_counts[number, ORIENTATIONS + orientations % ORIENTATIONS] += 1
-            pair["corpora"] |= 1 << occurrences[member]["corpus"]
     for number in range(len(counted.pairs)):
         pair, hashed = counted.pairs[number], 0
         pair["target_count"], pair["target_partners"] = totals[pair["target"], 0], totals[pair["target"], 1]

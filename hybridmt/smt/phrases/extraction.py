@@ -28,8 +28,8 @@ OCCURRENCE = np.dtype(
         ("source_length", "u1"),
         ("target_length", "u1"),
         ("orientations", "u1"),  # ORIENTATIONS * (to the previous phrase) + (to the next)
-        ("corpus", "u1"),
-    ]
+    ],
+    align=True,
 )
 
 
@@ -62,7 +62,6 @@ class Extractor(NamedTuple):
     link_counts: LinkCounts
     source_blocks: Blocks
     target_blocks: Blocks
-    corpus_offsets: np.ndarray
     max_length: int
 
 
@@ -73,22 +72,14 @@ def extract(extractor: Extractor, shard: Shard) -> np.ndarray:
     found = np.empty(USUAL_OCCURRENCES * len(shard.source.values), dtype=OCCURRENCE)
     while (count := _extract(corpus, extractor.max_length, found)) > len(found):
         found = np.empty(count, dtype=OCCURRENCE)
-    pairs = shard.first_pair + np.arange(shard.source.row_count)
-    corpora = np.searchsorted(extractor.corpus_offsets[1:], pairs, side="right").astype(np.uint8)
     weights = extractor.link_counts.token_weights(shard, *linked)
-    blocks = extractor.source_blocks, extractor.target_blocks
-    _describe(found[:count], shard, weights, np.repeat(corpora, shard.source.lengths()), *blocks)
+    _describe(found[:count], shard, weights, extractor.source_blocks, extractor.target_blocks)
     return found[:count]
 
 
 @kernel
 def _describe(
-    found: np.ndarray,
-    shard: Shard,
-    weights: TokenWeights,
-    corpora: np.ndarray,
-    source_blocks: Blocks,
-    target_blocks: Blocks,
+    found: np.ndarray, shard: Shard, weights: TokenWeights, source_blocks: Blocks, target_blocks: Blocks
 ) -> None:
     """Note all that is needed of each occurrence's words, now that they are at hand."""
     for number in range(len(found)):
@@ -101,7 +92,7 @@ def _describe(
             source_weight += weights.source[source]
         for target in range(target_start, target_end):
             target_weight += weights.target[target]
-        occurrence["source_hash"], occurrence["corpus"] = hashed, corpora[start]
+        occurrence["source_hash"] = hashed
         occurrence["source_weight"], occurrence["target_weight"] = source_weight, target_weight
         occurrence["source_block"] = block_of(source_blocks, shard.source.values, start, end)
         occurrence["target_block"] = block_of(target_blocks, shard.target.values, target_start, target_end)

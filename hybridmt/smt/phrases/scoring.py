@@ -10,6 +10,7 @@ from hybridmt.lm.discounts import FALLBACK_DISCOUNTS, estimate_discounts
 from hybridmt.smt.phrases.table import LOG_FLOOR, ORIENTATIONS, PhrasePairs
 from hybridmt.smt.phrases.tries import Numbered, number_spans
 
+SCORES = 4  # p(f|e), lex(f|e), p(e|f) and lex(e|f)
 _ORIENTATION_SMOOTHING = 0.5
 
 
@@ -19,11 +20,6 @@ class Scorer(NamedTuple):
     target_levels: np.ndarray  # by length, the first node of the target trie
     pair_count: int
     discounts: np.ndarray | None  # for counts of 0, 1, 2 and more; None leaves relative frequencies
-    corpus_columns: int
-
-    @property
-    def width(self) -> int:
-        return 4 + self.corpus_columns
 
 
 class Scored(NamedTuple):
@@ -55,11 +51,9 @@ def score_pairs(pairs: np.ndarray, source_tokens: np.ndarray, scorer: Scorer) ->
         # comes back to a pair is the same in both directions.
         partners = by_source.lengths()[nodes] * pairs["target_partners"]
         kept = counts - scorer.discounts[np.minimum(pairs["count"], 3)] * (1 - partners / scorer.pair_count)
-    scores = np.empty((len(pairs), scorer.width), dtype=np.float32)
+    scores = np.empty((len(pairs), SCORES), dtype=np.float32)
     scores[:, 0], scores[:, 1] = np.log(kept / pairs["target_count"]), pairs["source_weight"]
     scores[:, 2], scores[:, 3] = np.log(kept / np.bincount(nodes, counts)[nodes]), pairs["target_weight"]
-    for corpus in range(scorer.corpus_columns):
-        scores[:, 4 + corpus] = pairs["corpora"] >> corpus & 1
     np.maximum(scores, LOG_FLOOR, out=scores)
     columns = PhrasePairs(targets[order], scores, counts, pairs["links"], pairs["reordering"])
     return Scored(sources, by_source.offsets, columns)

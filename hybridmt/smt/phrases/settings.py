@@ -8,4 +8,3 @@ class TableSettings(NamedTuple):
 
     max_length: int = 7
     smoothed: bool = False  # Kneser-Ney phrase probabilities (Foster, Kuhn and Johnson 2006)
-    corpus_features: bool = False

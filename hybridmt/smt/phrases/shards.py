@@ -17,8 +17,7 @@ class Shard(NamedTuple):
     source: Ragged
     target: Ragged
     links: Ragged
-    first_pair: int  # where it starts in the whole corpus
-    first_source: int
+    first_source: int  # where it starts among the tokens of the whole corpus
     first_target: int
 
     def linked_tokens(self) -> list[np.ndarray]:
@@ -31,6 +30,6 @@ class Shard(NamedTuple):
 
 def shards_of(source: Ragged, target: Ragged, links: Ragged) -> Iterator[Shard]:
     for rows in block_ranges(source.offsets, range(source.row_count), _SHARD_TOKENS):
-        starts = rows.start, int(source.offsets[rows.start]), int(target.offsets[rows.start])
+        starts = int(source.offsets[rows.start]), int(target.offsets[rows.start])
         yield Shard(source.span(rows), target.span(rows), links.span(rows), *starts)
         release(source, target, links)

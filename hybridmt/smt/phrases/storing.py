@@ -11,7 +11,7 @@ from hybridmt.core.numbering import Numbering
 from hybridmt.core.stored_rows import RaggedWriter
 from hybridmt.smt.phrases.counting import Counted
 from hybridmt.smt.phrases.extraction import MAX_PHRASE_LENGTH
-from hybridmt.smt.phrases.scoring import Scored, reordering_scores
+from hybridmt.smt.phrases.scoring import SCORES, Scored, reordering_scores
 from hybridmt.smt.phrases.table import NO_REORDERING, ORIENTATIONS, PhrasePairs
 from hybridmt.smt.phrases.tries import TrieJoiner
 from hybridmt.text.ragged import Ragged, offsets_of
@@ -51,7 +51,7 @@ class SharedRows(ExitStack):
 class PairWriter(ExitStack):
     """The pairs, by source node. Nodes go by length first, so a block has a stretch of rows per length."""
 
-    def __init__(self, folder: Path, width: int, pairs_by_length: np.ndarray) -> None:
+    def __init__(self, folder: Path, pairs_by_length: np.ndarray) -> None:
         super().__init__()
         self._next_row = offsets_of(pairs_by_length)
         self._columns = [
@@ -59,7 +59,7 @@ class PairWriter(ExitStack):
                 ArrayWriter(
                     folder / f"pairs.{name}.npy",
                     np.float32 if name in ("scores", "counts") else np.int32,
-                    (width,) if name == "scores" else (),
+                    (SCORES,) if name == "scores" else (),
                 )
             )
             for name in PhrasePairs._fields

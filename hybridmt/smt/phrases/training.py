@@ -15,7 +15,7 @@ import numpy as np
 from hybridmt.core.arrays import release, save_struct
 from hybridmt.core.partitions import Partitions
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.memory import format_size, memory_budget, memory_room
+from hybridmt.runtime.memory import fitting_threads, memory_room
 from hybridmt.runtime.parallel import Result, thread_map
 from hybridmt.runtime.progress import progress
 from hybridmt.runtime.scratch import scratch_folder
@@ -37,9 +37,11 @@ from hybridmt.smt.phrases.storing import PairWriter, SharedRows, save_offsets
 from hybridmt.smt.phrases.tries import TrieJoiner
 from hybridmt.text.ragged import Ragged
 
+_WORK = "Making the phrase table"
 _MOST_TOKENS = np.iinfo(np.uint32).max
 _MOST_PAIRS = np.iinfo(np.int32).max
 _THREAD_MEMORY = 64 << 20  # a shard or block at work, and the results that wait their turn
+_RECORD_MEMORY = 120  # for each record of a block at work
 _SPILL_MEMORY = 16 << 20, 256 << 20  # the least and the most; holding more is no faster
 
 
@@ -55,31 +57,25 @@ def train_phrase_table(
     links: Ragged,
     table_folder: Path,
     lexicon_folder: Path,
-    settings: TableSettings = TableSettings(),  # noqa: B008
+    settings: TableSettings,
     threads: int = 1,
-    corpus_offsets: np.ndarray | None = None,
 ) -> None:
-    """Store a PhraseTable and a Lexicon. `corpus_offsets` tells which rows each training corpus has."""
+    """Store a PhraseTable and a Lexicon. Threads, memory and scheduler change neither."""
     if not 1 <= settings.max_length <= MAX_PHRASE_LENGTH:
         raise UserError(f"Phrases have 1 to {MAX_PHRASE_LENGTH} words, not {settings.max_length}.")
-    if corpus_offsets is None or not settings.corpus_features:
-        corpus_offsets = np.array([0, source.row_count])
     threads, spill_memory = _share_memory(max(len(source.values), len(target.values)), threads)
     with scratch_folder() as scratch:
         with progress("Extracting phrases"):
             link_counts = LinkCounts(shards_of(source, target, links))
             save_struct(lexicon_folder, link_counts.lexicon())
             source_blocks, target_blocks = cut_into_blocks(source.values), cut_into_blocks(target.values)
-            work = partial(
-                extract,
-                Extractor(link_counts, source_blocks, target_blocks, corpus_offsets, settings.max_length),
-            )
+            extractor = Extractor(link_counts, source_blocks, target_blocks, settings.max_length)
             occurrences = Partitions(scratch / "occurrences", OCCURRENCE, target_blocks.size, spill_memory)
-            for found in shard_map(work, shards_of(source, target, links), threads):
+            for found in shard_map(partial(extract, extractor), shards_of(source, target, links), threads):
                 occurrences.add(found, found["target_block"])
         if not occurrences.sizes().any():
             raise UserError("No phrase pair could be extracted. Check that the two sides are translations.")
-        del work, link_counts
+        del extractor, link_counts
         release(source, target, links)
 
         pairs = Partitions(scratch / "pairs", PAIR, source_blocks.size, spill_memory)
@@ -88,8 +84,7 @@ def train_phrase_table(
         release(target)
 
         discounts = phrase_discounts(tally.by_count) if settings.smoothed else None
-        corpora = len(corpus_offsets) - 1
-        scorer = Scorer(tally.target_levels, tally.by_length.sum(), discounts, corpora if corpora > 1 else 0)
+        scorer = Scorer(tally.target_levels, tally.by_length.sum(), discounts)
         _score(pairs, source.values, scorer, tally.by_length, table_folder, scratch, threads)
         release(source)
 
@@ -101,18 +96,18 @@ def _share_memory(tokens: int, threads: int) -> tuple[int, int]:
     """
     if tokens > _MOST_TOKENS:
         raise UserError(f"A side has over {_MOST_TOKENS:,} tokens. Train on less, as --select does.")
-    if 4 * tokens > memory_budget() // 2:
-        raise UserError(f"Extracting phrases from this corpus needs --memory {format_size(8 * tokens)}.")
-    spare = memory_room() - 4 * tokens
-    needed = 2 * USUAL_OCCURRENCES * OCCURRENCE.itemsize * tokens
-    spill_memory = min(int(np.clip(spare // 8, *_SPILL_MEMORY)), needed)
-    return int(np.clip(spare // (2 * _THREAD_MEMORY), 1, threads)), spill_memory
+    enough = 2 * USUAL_OCCURRENCES * OCCURRENCE.itemsize * tokens
+    spill_memory = min(int(np.clip((memory_room() - 4 * tokens) // 8, *_SPILL_MEMORY)), enough)
+    shared = 4 * tokens + 2 * spill_memory
+    return fitting_threads(threads, each=_THREAD_MEMORY, shared=shared, work=_WORK), spill_memory
 
 
 def _each_block(
-    task: str, work: Callable[[np.ndarray], Result], partitions: Partitions, threads: int
+    task: str, work: Callable[[np.ndarray], Result], partitions: Partitions, text_bytes: int, threads: int
 ) -> Iterator[Result]:
     blocks = np.flatnonzero(partitions.sizes()).tolist()
+    largest = _RECORD_MEMORY * int(partitions.sizes().max())  # no cut can part a frequent word's occurrences
+    threads = fitting_threads(threads, each=largest, shared=text_bytes, work=_WORK)
     with progress(task, len(blocks)) as advance:
         for result in thread_map(lambda block: work(partitions.take(block)), blocks, threads):
             yield result
@@ -126,7 +121,7 @@ def _count(
     by_length, by_count = np.zeros(MAX_PHRASE_LENGTH + 1, dtype=np.int64), np.zeros(6, dtype=np.int64)
     work = partial(count_pairs, target_tokens=tokens)
     with TrieJoiner(scratch / "targets", MAX_PHRASE_LENGTH) as targets, SharedRows(folder) as shared:
-        for counted, trie in _each_block("Counting phrase pairs", work, occurrences, threads):
+        for counted, trie in _each_block("Counting phrase pairs", work, occurrences, tokens.nbytes, threads):
             block = counted.pairs
             block["target"] += targets.add(trie)[block["target_length"]]
             shared.fill_in(counted)
@@ -153,9 +148,9 @@ def _score(
     work = partial(score_pairs, source_tokens=tokens, scorer=scorer)
     with (
         TrieJoiner(scratch / "sources", MAX_PHRASE_LENGTH) as sources,
-        PairWriter(folder, scorer.width, by_length) as writer,
+        PairWriter(folder, by_length) as writer,
     ):
-        for block in _each_block("Scoring phrases", work, pairs, threads):
+        for block in _each_block("Scoring phrases", work, pairs, tokens.nbytes, threads):
             sources.add(block.sources, np.diff(block.offsets))
             writer.add(block)
     sources.save_keys(folder / "sources.keys.npy")
