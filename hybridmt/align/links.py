@@ -6,6 +6,7 @@ A corpus's links are a `Ragged` with a row per sentence pair. Each int32 value i
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import TypeVar
 
 import numpy as np
@@ -40,9 +41,15 @@ def format_links(links: Ragged) -> Iterator[str]:
 
 def parse_links(lines: Iterable[str]) -> Ragged:
     """Read lines of 0-based `i-j` links, in any order."""
-    return Ragged.from_rows(
-        sorted({_parse_link(text, number) for text in line.split()}) for number, line in enumerate(lines, 1)
-    )
+    known: dict[str, int] = {}  # few links are distinct
+
+    def parse_line(number: int, line: str) -> list[int]:
+        texts = set(line.split())
+        if not texts <= known.keys():
+            known.update((text, _parse_link(text, number)) for text in line.split())
+        return sorted(set(map(known.__getitem__, texts)))
+
+    return Ragged.from_rows(starmap(parse_line, enumerate(lines, 1)))
 
 
 def _parse_link(text: str, line_number: int) -> int:
