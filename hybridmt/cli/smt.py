@@ -83,6 +83,11 @@ def smt() -> None:
 )
 @click.option("--neural-lm-epochs", type=int, help="Passes of its training, if not the engine's choice.")
 @click.option("--max-phrase-length", type=int, help="The longest phrase, in tokens.  [default: 7]")
+@click.option(
+    "--smooth-phrases/--no-smooth-phrases",
+    default=None,
+    help="Smooth the phrase probabilities, as the native engine does by default.",
+)
 @click.option("--tune-iterations", type=int, help="Stop tuning after this many at the latest.  [default: 21]")
 @click.option("--pop-limit", type=int, help="Hypotheses kept per stack.  [default: 200]")
 @click.option(

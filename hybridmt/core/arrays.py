@@ -16,7 +16,6 @@ from hybridmt.runtime.errors import UserError
 Struct = TypeVar("Struct", bound=tuple)
 
 _CHUNK_BYTES = 1 << 24
-_MANY_READS = 1000
 # A header is a Python literal, and NumPy lets its parser's errors through.
 _DAMAGE = (FileNotFoundError, ValueError, EOFError, SyntaxError, TokenError, TypeError, OverflowError)
 
@@ -108,33 +107,12 @@ def release(*items: np.ndarray | tuple) -> None:
             owner.madvise(mmap.MADV_DONTNEED)
 
 
-def _chunk_rows(array: np.ndarray) -> int:
-    return max(_CHUNK_BYTES // max(array[:1].nbytes, 1), 1)
-
-
 def chunks(array: np.ndarray, rows: int | None = None) -> Iterator[np.ndarray]:
     """Consecutive slices, of 16 MB by default. Of a stored array, only the current one is in memory."""
-    rows = rows or _chunk_rows(array)
+    rows = rows or max(_CHUNK_BYTES // max(array[:1].nbytes, 1), 1)
     for start in range(0, len(array), rows):
         yield array[start : start + rows]
         release(array)
-
-
-def gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`array[rows]` for rows that rise, a chunk at a time: one read can bring in 2 MB of a stored array."""
-    if len(rows) < _MANY_READS or array.nbytes <= _CHUNK_BYTES:
-        return array[rows]
-    parts = []
-    for part in np.split(rows, np.flatnonzero(np.diff(rows // _chunk_rows(array))) + 1):
-        parts.append(array[part])
-        release(array)
-    return np.concatenate(parts)
-
-
-def release_after(reads: int, *items: np.ndarray | tuple) -> None:
-    """`release`, unless the reads were so few that finding their pages again would be a noticeable cost."""
-    if reads >= _MANY_READS:
-        release(*items)
 
 
 def save_struct(folder: Path, struct: tuple) -> None:

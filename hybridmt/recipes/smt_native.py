@@ -43,7 +43,7 @@ def train_native(build: Build) -> Trained:
     build = build._replace(settings=_with_default_search(build.settings))
     cache, data, settings = build.cache, build.data, build.settings
     vocabularies = data.source_vocabulary, data.target_vocabulary
-    table_settings = TableSettings(settings.max_phrase_length, smoothed=not settings.preset)
+    table_settings = TableSettings(settings.max_phrase_length, smoothed=settings.smooth_phrases is not False)
     phrases = phrases_step(cache, data, build.links, table_settings, build.threads)
     steps = {PHRASES: phrases}  # by the component that each leaves in a subfolder
     components = {

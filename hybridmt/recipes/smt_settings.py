@@ -40,6 +40,7 @@ class BuildSettings(BaseModel):
     neural_lm: tuple[NeuralKind, ...] = ()
     neural_lm_epochs: int | None = Field(default=None, ge=1)  # None: the engine's default
     max_phrase_length: int = Field(default=7, ge=1, le=MAX_PHRASE_LENGTH)
+    smooth_phrases: bool | None = None  # None: if the engine is native
     tune_iterations: int = Field(default=21, ge=0)
     seed: int = Field(default=1, ge=0)
     search: SearchSettings = SearchSettings()
@@ -84,6 +85,8 @@ class BuildSettings(BaseModel):
             raise UserError("--neural-lm-epochs has no neural model to apply to. Give --neural-lm too.")
         if self.engine == "moses" and self.class_models:
             raise UserError("Only the native engine trains --class-lm and --pair-lm. Leave them out.")
+        if self.engine == "moses" and self.smooth_phrases:
+            raise UserError("Only the native engine has --smooth-phrases. Leave it out.")
         if self.engine == "moses" and self.ngram_lm and self.lm_order == 1:
             raise UserError("KenLM has no models of order 1. Give --lm-order 2 or more.")
         return self

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hybridmt.core.arrays import ArrayWriter, chunks, digest_arrays, gather, load_array, release, save_array
+from hybridmt.core.arrays import ArrayWriter, chunks, digest_arrays, load_array, release, save_array
 from hybridmt.core.partitions import Partitions
 
 RECORD = np.dtype([("number", "<i8"), ("words", "<i4", (3,)), ("flag", "u1")])
@@ -40,9 +40,6 @@ def test_a_stored_array_is_not_left_in_memory(tmp_path):
     before = process.memory_info().rss
     expected = hashlib.sha256(f" <i8 {array.shape}".encode() + array.tobytes()).hexdigest()
     assert digest_arrays(stored) == digest_arrays(array) == expected
-    assert process.memory_info().rss - before < array.nbytes / 4
-    rows = np.arange(0, len(array), 999)
-    assert (gather(stored, rows) == rows).all()
     assert process.memory_info().rss - before < array.nbytes / 4
     assert stored.sum() == array.sum()
     release((stored, array))

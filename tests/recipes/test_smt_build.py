@@ -64,7 +64,7 @@ def test_changing_one_setting_reruns_only_what_depends_on_it(tmp_path, small):
     assert rerun() == ["prepare", "back-off", "align", "phrases", "lm", "class_lm", "pair_lm", "tune"]
     assert rerun() == rerun(search={"mbr_size": 1}) == []
     assert rerun(lm_order=3) == ["lm", "tune"]
-    assert rerun(max_phrase_length=3) == ["phrases", "tune"]
+    assert rerun(max_phrase_length=3) == rerun(smooth_phrases=False) == ["phrases", "tune"]
     assert rerun(seed=2) == ["tune"]
     assert rerun(mono=[write_lines(tmp_path / "mono", ["zebras graze"])]) == [
         "prepare",

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridmt.core.arrays import gather, release_after
 from hybridmt.core.protocols import ForcedSpan, Source
 from hybridmt.corpora.ngrams import MISSING, ROOT
 from hybridmt.runtime.kernels import kernel
@@ -73,10 +72,9 @@ def collect_options(model: PhraseModel, sources: Sequence[Source], candidate_lim
     counts = np.minimum(table.offsets[nodes + 1] - table.offsets[nodes], candidate_limit)
     offsets = offsets_of(np.concatenate([counts, np.ones(len(single), dtype=np.int64)]))
     pairs = np.repeat(table.offsets[nodes] - offsets[: len(nodes)], counts) + np.arange(offsets[len(nodes)])
-    words = Ragged.concatenate([table.targets.spell(gather(table.pairs.targets, pairs)), single_words])
-    release_after(len(pairs), table.targets, table.offsets)
+    words = Ragged.concatenate([table.targets.spell(table.pairs.targets[pairs]), single_words])
     features = np.zeros((words.row_count, table.pairs.scores.shape[1] + 3), dtype=np.float32)
-    features[: len(pairs), :-3] = gather(table.pairs.scores, pairs)
+    features[: len(pairs), :-3] = table.pairs.scores[pairs]
     features[:, -3], features[:, -2] = -words.lengths(), 1
     features[len(pairs) + len(forced) :, -1] = UNKNOWN_WORD_VALUE
     tokens_of = {
@@ -93,7 +91,7 @@ def collect_options(model: PhraseModel, sources: Sequence[Source], candidate_lim
         spellings,
         np.append(pairs, np.full(len(single), MISSING)),
         features,
-        np.append(gather(table.pairs.reordering, pairs), np.full(len(single), NO_REORDERING)),
+        np.append(table.pairs.reordering[pairs], np.full(len(single), NO_REORDERING)),
         tuple(feature for feature, _ in alone),
         np.column_stack([*(estimates for _, estimates in alone), *guesses]),
     )
@@ -119,7 +117,6 @@ def _match_spans(table: PhraseTable, tokens: Ragged, width: int) -> np.ndarray:
         starts, nodes = starts[nodes != MISSING], nodes[nodes != MISSING]
         columns.append(np.full(len(tokens.values), MISSING, dtype=np.int32))
         columns[-1][starts] = np.where(table.offsets[nodes + 1] > table.offsets[nodes], nodes, MISSING)
-        release_after(len(tokens.values), table.sources, table.offsets)
         goes_on = starts + len(columns) < sentence_end[starts]
         starts, nodes = starts[goes_on], nodes[goes_on]
     return np.column_stack(columns)
