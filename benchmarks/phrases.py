@@ -36,7 +36,9 @@ def _write_inputs(corpus: Path, folder: Path) -> None:
         lines, vocabulary = read_lines(corpus / f"train.{language}"), Vocabulary()
         sides.append(encode_lines(lines, Tokenizer(language), vocabulary))
         write_lines(folder / f"corpus.{language}", spell(sides[-1], escaped_words(vocabulary)))
-    write_lines(folder / _LINKS, format_links(align_corpus(*sides, thread_count(), settings=DENSE)))
+    write_lines(
+        folder / _LINKS, format_links(align_corpus(sides[0], sides[1], thread_count(), settings=DENSE))
+    )
 
 
 def _read_side(folder: Path, language: str, vocabulary: Vocabulary) -> Ragged:
