@@ -15,7 +15,7 @@ test: $(INSTALLED)
 
 # Kernels do not check their indices, unless they are compiled like this.
 test-bounds: $(INSTALLED)
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/align tests/lm tests/selection tests/smt tests/tuning
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/align tests/lm tests/selection tests/smt tests/tuning tests/faults/test_damaged_systems.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hybridmt.core.checks import LARGEST_SCORE
 from hybridmt.corpora.byte_lines import byte_line_blocks
 from hybridmt.corpora.lines import open_bytes, reporting_damage
 from hybridmt.corpora.ngrams import MISSING, ROOT, Trie, pack, run_starts
@@ -120,7 +121,7 @@ class _Reader:
         """The trie keys, log probabilities, back-off weights and hashes of the n-grams on these lines."""
         if (entries := parse_lines(lines, length)) is None:
             raise ValueError(f"its {length}-grams are fewer than it states, or one has the wrong fields")
-        if not ((entries.log_probs <= 0).all() and (entries.backoffs < np.inf).all()):
+        if not ((entries.log_probs <= 0).all() and (entries.backoffs < LARGEST_SCORE).all()):
             raise ValueError(f"a {length}-gram has an impossible probability")
         if length == 1:
             words = np.array([self._add_word(line.split()[1].decode()) for line in lines], dtype=np.int32)

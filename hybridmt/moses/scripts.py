@@ -55,8 +55,8 @@ class ScriptTokenizer:
             tokenizer.lang = "fr"
 
     def tokenize(self, line: str) -> list[str]:
-        if self._normalizer:
-            line = self._normalizer.normalize(line + "\n")  # one of its rules sees the line's end
+        if self._normalizer:  # one of its rules sees the line's end, and one would join words at a CR
+            line = self._normalizer.normalize(line.replace("\r", " ") + "\n")
         line = normalize(line)
         tokens = self._tokenizer.tokenize(line, aggressive_dash_splits=self.split_hyphens, escape=False)
         if tokens and tokens[-1].endswith(".") and tokens[-1].strip("."):  # even an abbreviation

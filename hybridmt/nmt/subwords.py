@@ -64,7 +64,7 @@ class Subwords:
     def load(cls, folder: Path) -> Subwords:
         try:
             return cls((folder / FILE).read_bytes())
-        except RuntimeError as error:
+        except (FileNotFoundError, RuntimeError, UnicodeError) as error:
             raise UserError(f"{folder / FILE} is damaged. Copy or build the system again.") from error
 
     def save(self, folder: Path) -> None:

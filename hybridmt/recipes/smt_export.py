@@ -128,8 +128,6 @@ def _write_native(source: Path, manifest: Manifest, partial: Path, threads: int)
         features.append(ngram_feature(name, path, len(sizes), factor))
     if model.classes:  # they go by word id, and importing needs them
         store_vocabularies(partial, map(_escaped, vocabularies))
-    if lacking := [feature.name for feature in features if feature.name not in manifest.weights]:
-        raise UserError(f"{source / MANIFEST} has no weights for {lacking[0]}. Build the system again.")
     deepest = table.sources.spell(np.array([len(table.sources.keys) - 1]))
     longest = len(deepest.values)
     return MosesModel(
@@ -145,6 +143,8 @@ def _write_inis(
     model: MosesModel, manifest: Manifest, search: SearchSettings, partial: Path, place: Path
 ) -> None:
     """Moses looks for a relative path in the working directory, so no one file suits both uses."""
+    if lacking := [feature.name for feature in model.features if feature.name not in manifest.weights]:
+        raise UserError(f"The system's {MANIFEST} has no weights for {lacking[0]}. Build the system again.")
     more = "\n[xml-input]\nexclusive\n"
     if search.mbr_size > 1:
         more += f"\n[minimum-bayes-risk]\n1\n\n[mbr-size]\n{search.mbr_size}\n"

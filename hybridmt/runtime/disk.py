@@ -1,6 +1,7 @@
 """Telling a full disk from other failures. Libraries report it in many ways, and few name the place."""
 
 import errno
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,6 @@ def explaining_full_disk(place: Path) -> Iterator[None]:
         existing = next(path for path in (place, *place.absolute().parents) if path.exists())
         usage = shutil.disk_usage(existing)
         is_full = usage.total > 0 and usage.free < _AS_GOOD_AS_FULL  # some network drives give no sizes
-        if is_full or (isinstance(error, OSError) and error.errno in NO_ROOM):
+        if is_full or any(os.strerror(code) in str(error) for code in NO_ROOM):
             raise full_disk_error(place) from error
         raise

@@ -101,8 +101,9 @@ class StepCache:
             _rehearse(_rehearsal, name, folder)
             cached = True
         else:
-            claim(folder)
-            cached = _ensure(folder, description, work, resumable)
+            with explaining_full_disk(self.folder):
+                claim(folder)
+                cached = _ensure(folder, description, work, resumable)
         seconds = json.loads((folder / _RECORD).read_text(encoding="utf-8"))["seconds"]
         self.history.append(step := Step(name, key, folder, seconds, cached))
         return step

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from hybridmt.core.manifest import MANIFEST, Manifest
 from hybridmt.core.nbest import FeatureLayout, NBestLists
 from hybridmt.core.protocols import Source
+from hybridmt.nmt.export_checks import check_export
 from hybridmt.nmt.hypotheses import Hypothesis
 from hybridmt.nmt.settings import MAX_PIECES, Shape
 from hybridmt.nmt.subwords import END, Subwords
@@ -85,6 +86,7 @@ class NmtSystem(SegmentingSystem):
             return None
         from hybridmt.nmt.exported import ExportedModel
 
+        check_export(self.folder / EXPORT, self.shape, self.subwords.spellings)
         return ExportedModel(
             self.folder / EXPORT, self.subwords.spellings, self.shape.blueprint, self.threads
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hybridmt.core.manifest import MANIFEST, Manifest
 from hybridmt.core.nbest import NBestLists
@@ -19,6 +19,12 @@ from hybridmt.tuning.mbr import choose_by_mbr
 TEXT = "text"  # the component with the truecasers
 
 
+class _TextSettings(BaseModel):
+    """What a wrapper would use without looking."""
+
+    quotes: tuple[str, str] = ("", "")
+
+
 class PhraseBasedSystem(SegmentingSystem):
     """A subclass sets `engine` and `layout`."""
 
@@ -28,12 +34,14 @@ class PhraseBasedSystem(SegmentingSystem):
     def __init__(self, folder: Path, manifest: Manifest, threads: int) -> None:
         self.folder, self.manifest, self.threads = folder, manifest, threads
         try:
+            _TextSettings.model_validate(manifest.text)
             self.wrapper = load_wrapper(folder / TEXT, Pair(manifest.source, manifest.target), manifest.text)
             self.settings = SearchSettings.model_validate(manifest.search)
         except ValidationError as error:
             fault = error.errors()[0]
+            entry = "text" if error.title == _TextSettings.__name__ else "search"
             raise UserError(
-                f"{folder / MANIFEST}: search setting {fault['loc'][0]}: {fault['msg']}."
+                f"{folder / MANIFEST}: {entry} setting {fault['loc'][0]}: {fault['msg']}."
             ) from error
         except KeyError as error:
             raise UserError(f"{folder / MANIFEST} lacks the text setting {error}. Build it again.") from error

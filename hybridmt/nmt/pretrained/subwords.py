@@ -75,7 +75,7 @@ class ImportedSubwords(Subwords):
         try:
             pieces = json.loads((folder / _PIECES).read_text(encoding="utf-8"))
             return cls(pieces, {name: (folder / name).read_bytes() for name in names})
-        except (RuntimeError, ValueError, KeyError, TypeError) as error:
+        except (FileNotFoundError, RuntimeError, ValueError, KeyError, TypeError) as error:
             raise UserError(f"{folder} is damaged. Copy or import the system again.") from error
 
     def save(self, folder: Path) -> None:
