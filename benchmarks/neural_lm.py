@@ -4,6 +4,7 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +45,10 @@ _ROWS = {
 _TIMED_SENTENCES, _BRIEF_EXAMPLES = 100, 20_000
 
 
-def _build(setup: Setup, **settings: object) -> BuildReport:
-    """With the user's step cache, so that each network is trained once."""
+def _build(setup: Setup, **settings: Any) -> BuildReport:
+    """With the user's step cache, so that each network is trained once. The rest is the paper's model."""
+    search = {"distortion_limit": 10 if "bilingual" in settings.get("neural_lm", ()) else 6}
+    settings = {"preset": "paper", "neural_lm_epochs": None, "search": search, **settings}
     parts = {part: setup.data / "multi30k" / part for part in ("train", "dev", "test")}
     return build_smt("de-en", **parts, out=setup.scratch / "neural", settings=BuildSettings(**settings))
 

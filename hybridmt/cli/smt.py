@@ -88,12 +88,17 @@ def smt() -> None:
     default=None,
     help="Smooth the phrase probabilities, as the native engine does by default.",
 )
+@click.option(
+    "--tuner",
+    type=click.Choice(["expected-bleu", "pro"]),
+    help="How weights are fitted: by expected BLEU, or by PRO with --preset or --engine moses.",
+)
 @click.option("--tune-iterations", type=int, help="Stop tuning after this many at the latest.  [default: 21]")
 @click.option("--pop-limit", type=int, help="Hypotheses kept per stack.  [default: 200]")
 @click.option(
     "--distortion-limit",
     type=int,
-    help="The longest jump in the source; a native bilingual LM raises it to 10.  [default: 6]",
+    help="The longest jump in the source: 10, or 6 with --preset or --engine moses.",
 )
 @click.option(
     "--mbr-size", type=int, help="Hypotheses that MBR chooses among; 1 turns it off.  [default: 200]"

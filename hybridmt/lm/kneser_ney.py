@@ -12,6 +12,7 @@ from hybridmt.runtime.kernels import kernel
 from hybridmt.runtime.progress import log
 
 _MANY = 5  # discounts depend on how many n-grams have each count below this
+_ENOUGH_NGRAMS = 1000
 
 
 class Tally(NamedTuple):
@@ -53,8 +54,8 @@ def choose_discounts(tallies: list[np.ndarray]) -> list[np.ndarray]:
     """For each length, what to take off counts of 0, 1, 2 and more."""
     found = [estimate_discounts(tallied) if tallied.any() else FALLBACK_DISCOUNTS for tallied in tallies]
     lacking = [str(length) for length, discounts in enumerate(found, start=1) if discounts is None]
-    # With few words, such as classes, no amount of text has rare unigrams.
-    if lacking and (lacking != ["1"] or len(found) == 1):
+    # A long text over few words, such as classes, has no rare unigrams either, and is not too little.
+    if lacking and (lacking != ["1"] or tallies[-1].sum() < _ENOUGH_NGRAMS):
         log.info(
             "Too little text for Kneser-Ney discounts of order %s: using fallback ones.", ", ".join(lacking)
         )

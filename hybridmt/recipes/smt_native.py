@@ -24,17 +24,13 @@ from hybridmt.systems.smt import (
     store_vocabularies,
 )
 
-_DISTORTION_LIMIT_WITH_JUMPS = 10  # only a model of jumps can tell the good long ones
+_DISTORTION_LIMIT = 10  # the paper's model and Moses keep the usual 6
 
 
 def _with_default_search(settings: BuildSettings) -> BuildSettings:
-    if (
-        "bilingual" not in settings.neural_lm
-        or settings.preset
-        or "distortion_limit" in settings.search.model_fields_set
-    ):
+    if settings.preset or "distortion_limit" in settings.search.model_fields_set:
         return settings
-    search = settings.search.model_copy(update={"distortion_limit": _DISTORTION_LIMIT_WITH_JUMPS})
+    search = settings.search.model_copy(update={"distortion_limit": _DISTORTION_LIMIT})
     return settings.model_copy(update={"search": search})
 
 

@@ -13,6 +13,7 @@ from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.features.word_classes import CLASS_LM, PAIR_LM
 from hybridmt.smt.phrases.extraction import MAX_PHRASE_LENGTH
 from hybridmt.text.segments import MAX_TOKENS
+from hybridmt.tuning.tuner import Method
 
 NeuralKind = Literal["target", "bilingual"]
 
@@ -41,6 +42,7 @@ class BuildSettings(BaseModel):
     neural_lm_epochs: int | None = Field(default=None, ge=1)  # None: the engine's default
     max_phrase_length: int = Field(default=7, ge=1, le=MAX_PHRASE_LENGTH)
     smooth_phrases: bool | None = None  # None: if the engine is native
+    tuner: Method | None = None  # None: expected BLEU, but PRO for Moses
     tune_iterations: int = Field(default=21, ge=0)
     seed: int = Field(default=1, ge=0)
     search: SearchSettings = SearchSettings()
@@ -53,6 +55,10 @@ class BuildSettings(BaseModel):
     @property
     def uses_moses(self) -> bool:
         return self.uses_mgiza or self.engine == "moses"
+
+    @property
+    def tuning_method(self) -> Method:
+        return self.tuner or ("pro" if self.engine == "moses" else "expected-bleu")
 
     @property
     def class_models(self) -> list[str]:

@@ -1,1 +1,1 @@
-"""PRO and MBR, over any engine's n-best lists."""
+"""PRO, expected BLEU and MBR, over any engine's n-best lists."""

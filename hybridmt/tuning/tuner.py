@@ -1,14 +1,17 @@
 """The tuning loop: decode the dev set, add to the pool, learn new weights, and keep the best ones."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hybridmt.core.protocols import Engine, Source, Weights
 from hybridmt.runtime.progress import log, progress
+from hybridmt.tuning.expected_bleu import fit_expected_bleu
 from hybridmt.tuning.pool import Pool
 from hybridmt.tuning.pro import fit_ranker, sample_differences
+
+Method = Literal["expected-bleu", "pro"]
 
 # The list size and the share of the beam in the first iterations; the last entry holds from then on.
 _SCHEDULE = ((25, 0.25), (50, 0.25), (100, 0.5))
@@ -31,6 +34,7 @@ def tune(
     *,
     length_feature: str,
     fixed: Collection[str] = (),
+    method: Method = "pro",
     iterations: int = 21,
     seed: int = 1,
     threads: int = 1,
@@ -55,9 +59,13 @@ def tune(
             found = found.keep(_comparable_rows(found, ~free), free)
             pool = pool.merge(found) if pool else found
             vector = layout.flatten(weights)
-            ranker = unit_weights(fit_ranker(sample_differences(pool, (seed, iteration), threads)))
-            blend = unit_weights(_STEP * ranker + (1 - _STEP) * unit_weights(vector[free]))
-            if not (ranker.any() and blend.any()):
+            current = unit_weights(vector[free])
+            if method == "pro":
+                fitted = unit_weights(fit_ranker(sample_differences(pool, (seed, iteration), threads)))
+            else:
+                fitted = unit_weights(fit_expected_bleu(pool, current))
+            blend = unit_weights(_STEP * fitted + (1 - _STEP) * current)
+            if not (fitted.any() and blend.any()):
                 log.warning(
                     "The dev set gives tuning nothing more to learn from. The best weights so far stay."
                 )

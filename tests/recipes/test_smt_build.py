@@ -75,6 +75,18 @@ def test_changing_one_setting_reruns_only_what_depends_on_it(tmp_path, small):
     ]
 
 
+def test_a_preset_keeps_the_papers_search_features_and_tuning(tmp_path, small):
+    def built(**given):
+        settings = BuildSettings(tune_iterations=0, **given)
+        report = build_smt("de-en", small, out=tmp_path / "system", settings=settings, score=False)
+        system = hybridmt.load(report.folder)
+        return system.settings.distortion_limit, list(system.manifest.weights)[-1], settings.tuning_method
+
+    assert built() == (10, "pair_lm", "expected-bleu")
+    assert built(search={"distortion_limit": 6}, pair_lm=False, tuner="pro") == (6, "class_lm", "pro")
+    assert built(preset="paper") == (6, "lm", "pro")
+
+
 def test_a_tiny_corpus_builds_with_fallback_discounts(tmp_path, caplog):
     train = corpus(tmp_path / "train", ["ein Hund", "eine Katze", "ein Ball"], ["a dog", "a cat", "a ball"])
     dev = corpus(tmp_path / "dev", ["Hund"], ["dog"])

@@ -5,6 +5,8 @@ from hybridmt.core.nbest import FeatureLayout, NBestLists
 from hybridmt.core.protocols import Source
 from hybridmt.text.ragged import Ragged
 from hybridmt.tuning import tuner
+from hybridmt.tuning.bleu import TOTALS
+from hybridmt.tuning.expected_bleu import log_expected_bleu
 from hybridmt.tuning.pool import Pool
 from hybridmt.tuning.pro import fit_ranker
 
@@ -42,9 +44,10 @@ def run(engine, **options):
     return tuner.tune(engine, sources, references, START, length_feature="length", fixed=["fixed"], **options)
 
 
-def test_tuning_finds_the_useful_feature_with_growing_lists_and_stops_early():
+@pytest.mark.parametrize("method", ["pro", "expected-bleu"])
+def test_tuning_finds_the_useful_feature_with_growing_lists_and_stops_early(method):
     engine = ListEngine()
-    weights, history = run(engine)
+    weights, history = run(engine, method=method)
     assert weights["quality"][0] > 2 * abs(weights["noise"][0])
     assert weights["fixed"] == [1.0]
     assert max(history) > history[0] + 25
@@ -70,8 +73,9 @@ def test_the_best_iteration_is_kept_when_tuning_collapses_or_gets_worse(monkeypa
     )
 
 
-def test_a_dev_set_that_teaches_nothing_leaves_the_starting_weights(caplog):
-    assert run(ListEngine(spoilt=1)).weights == START
+@pytest.mark.parametrize("method", ["pro", "expected-bleu"])
+def test_a_dev_set_that_teaches_nothing_leaves_the_starting_weights(caplog, method):
+    assert run(ListEngine(spoilt=1), method=method).weights == START
     assert "nothing more to learn" in caplog.text
 
 
@@ -80,6 +84,21 @@ def test_the_ranker_recovers_the_weights_that_made_the_labels():
     truth, differences = np.array([1.0, -2.0, 0.0]), random.normal(size=(20_000, 3))
     signs = np.where(random.random(20_000) < 1 / (1 + np.exp(-differences @ truth)), 1, -1)
     assert fit_ranker(differences * signs[:, None]) == pytest.approx(truth, abs=0.08)
+
+
+@pytest.mark.parametrize("reference_length", [11, 12, 14])
+def test_expected_bleu_has_its_gradient_and_tends_to_the_best_rows_bleu(reference_length):
+    random, lists = np.random.default_rng(0), ListEngine().nbest(None, START, 10)
+    pool = Pool.from_lists(lists, [[*WORDS[:12], "y", "z"][:reference_length]] * SENTENCES)
+    pool.statistics[:, TOTALS] += random.integers(-1, 2, size=(len(pool.features), 1))
+    weights = np.array([0.3, -0.5, 0.1, 0])
+    slopes = [
+        (log_expected_bleu(pool, weights + step)[0] - log_expected_bleu(pool, weights - step)[0]) / 0.02
+        for step in 0.01 * np.eye(4)
+    ]
+    assert log_expected_bleu(pool, weights)[1] == pytest.approx(slopes, abs=2e-4)
+    sharpest = 100 * np.exp(log_expected_bleu(pool, 1e4 * weights)[0])
+    assert sharpest == pytest.approx(pool.corpus_bleu(pool.scores(weights)), rel=5e-3)
 
 
 def test_merging_adds_only_new_hypotheses():
