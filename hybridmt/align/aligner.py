@@ -23,8 +23,8 @@ from hybridmt.text.ragged import Ragged, offsets_of
 
 MAX_TOKENS = 500  # a pair costs the product of its lengths
 _MOST_SLOTS = 1 << 32
-# Larger shards repeat fewer word pairs, but a small corpus too must keep many threads busy.
-_SHARD_COUNT, _LEAST_SHARD_CELLS, _MOST_SHARD_CELLS = 32, 1 << 18, 1 << 22
+# Larger shards repeat fewer word pairs, but miss the processor's cache, and leave threads idle.
+_SHARD_COUNT, _LEAST_SHARD_CELLS, _MOST_SHARD_CELLS = 32, 1 << 18, 1 << 21
 _BYTES_PER_SLOT = 8  # a weight and a count
 _BYTES_PER_CELL = 32  # of the shard that a thread works on, with the results that wait their turn
 

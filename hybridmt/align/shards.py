@@ -16,11 +16,13 @@ from hybridmt.align.agreement import Model, Shard
 from hybridmt.align.slots import number_cells
 from hybridmt.align.spool import Spool
 from hybridmt.runtime.kernels import kernel
+from hybridmt.runtime.memory import memory_room
 from hybridmt.runtime.parallel import thread_map
 from hybridmt.text.ragged import Ragged, offsets_of
 
 _MERGED_AT_ONCE = 1 << 20
-_MOST_MERGES = 256
+_MERGES = 128  # each reads a piece of every shard
+_BYTES_PER_MERGED = 50  # with the results that wait their turn
 
 
 class StoredShard(NamedTuple):
@@ -79,7 +81,8 @@ def share_slots(
     sizes = np.zeros(len(twins), dtype=np.int64)
     for shard in shards:
         sizes[spool.read(shard.words)] += np.diff(spool.read(shard.first_slots))
-    runs = offsets_of(sizes)[:-1] // max(_MERGED_AT_ONCE, sizes.sum() // _MOST_MERGES)
+    fitting = memory_room() // (threads * _BYTES_PER_MERGED)
+    runs = offsets_of(sizes)[:-1] // max(_MERGED_AT_ONCE, min(sizes.sum() // _MERGES, fitting))
     first_words = np.append(np.unique(runs, return_index=True)[1], len(twins))
     cuts = np.array([np.searchsorted(spool.read(shard.words), first_words) for shard in shards])
     count = 0

@@ -23,19 +23,31 @@ def checksum(content: Path | bytes) -> str:
         return file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
 
 
+def file_stamps(folder: Path, paths: Iterable[Path]) -> dict[str, tuple[int, ...]]:
+    """By name in the folder, what changes whenever a file is written, replaced or copied."""
+    return {
+        path.relative_to(folder).as_posix(): (
+            stat.st_dev,
+            stat.st_ino,
+            stat.st_size,
+            stat.st_mtime_ns,
+            stat.st_ctime_ns,
+        )
+        for path in paths
+        for stat in [path.stat()]
+    }
+
+
 def check_once(folder: Path, paths: Iterable[Path], claim: Any, check: Callable[[], None]) -> None:
     """Run `check`, which raises on a fault, unless these very files have passed it before.
 
     `claim` says, as a JSON value, what is checked. The note of a pass is in the user's cache, where no
     system's author can put one. A file that is written, replaced or copied is no longer the same.
     """
-    found = {path.relative_to(folder).as_posix(): path.stat() for path in paths}
-    if sum(stat.st_size for stat in found.values()) <= _ALWAYS_CHECKED_BYTES:
+    paths = list(paths)
+    if sum(path.stat().st_size for path in paths) <= _ALWAYS_CHECKED_BYTES:
         return check()
-    stamps = {
-        name: (stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        for name, stat in found.items()
-    }
+    stamps = file_stamps(folder, paths)
     note = (
         user_cache()
         / "checked"

@@ -67,41 +67,44 @@ def list_ngrams(model: LanguageModel, levels: list[Level]) -> Generator[Block, N
     """
     width = max(len(levels), MAX_ORDER)
     kind = np.dtype([("words", "<i4", (width,)), ("log_prob", "<f4"), ("state", "<i4")], align=True)
+    entries = chunks(_unigram_entries(model, kind), _BLOCK)
     with scratch_folder() as scratch:
-        unigrams = _own_unigrams(model)
-        first = np.zeros(len(unigrams), dtype=kind)
-        first["words"][:, 0], first["log_prob"], first["state"] = (
-            unigrams[name] for name in unigrams.dtype.names
-        )
-        entries: Iterator[np.ndarray] = chunks(first, _BLOCK)
         for length, (_, states) in enumerate(levels, start=1):
             step = max(_BLOCK, -(-len(states) // _MOST_PARTITIONS))
-            starts = states[::step]
-            waiting = Partitions(
-                scratch, kind, len(starts) or 1, min(_BUFFER_BYTES, len(states) * kind.itemsize)
-            )
+            parts = [states[start : start + step] for start in range(0, len(states), step)]
+            memory = min(_BUFFER_BYTES, len(states) * kind.itemsize)
+            waiting = Partitions(scratch, kind, max(len(parts), 1), memory)
             for found in entries:
                 is_state = found["state"] >= states.start
-                own, others = (
-                    (found.compress(is_state), found.compress(~is_state)) if states else (found[:0], found)
-                )
+                own, others = found.compress(is_state), found.compress(~is_state)
                 waiting.add(own, (own["state"] - states.start) // step)
                 yield _block(others, length, np.zeros(len(others), dtype=np.float32))
             spellings = scratch / f"spellings-{length % 2}.npy"
             with ArrayWriter(spellings, np.int32, (length,)) as writer:
-                for number, start in enumerate(starts):
-                    own, backoffs = (
-                        waiting.take(number),
-                        model.states[start : min(start + step, states.stop)]["backoff"],
-                    )
-                    order = np.zeros(len(backoffs), dtype=np.int64)
-                    order[own["state"] - start] = np.arange(len(own))
-                    for rows in chunks(np.arange(len(order) if len(own) else 0), _BLOCK):
-                        block = _block(own.take(order[rows]), length, backoffs[rows])
+                for number, part in enumerate(parts):
+                    for block in _in_state_order(model, part, waiting.take(number), length):
                         writer.append(block.words)
                         yield block
-                    release(model)
             entries = _extensions(model, states.start, spellings, kind)
+
+
+def _unigram_entries(model: LanguageModel, kind: np.dtype) -> np.ndarray:
+    unigrams = _own_unigrams(model)
+    entries = np.zeros(len(unigrams), dtype=kind)
+    entries["words"][:, 0] = unigrams["word"]
+    entries["log_prob"], entries["state"] = unigrams["log_prob"], unigrams["next_state"]
+    return entries
+
+
+def _in_state_order(model: LanguageModel, states: range, entries: np.ndarray, length: int) -> Iterator[Block]:
+    if not np.array_equal(np.bincount(places := entries["state"] - states.start), np.ones(len(states))):
+        raise UserError("The language model has states that do not match its n-grams. Build it again.")
+    order = np.empty(len(states), dtype=np.int64)
+    order[places] = np.arange(len(entries))
+    backoffs = model.states[states.start : states.stop]["backoff"].copy()
+    release(model)
+    for start in range(0, len(states), _BLOCK):
+        yield _block(entries.take(order[start : start + _BLOCK]), length, backoffs[start : start + _BLOCK])
 
 
 def _block(entries: np.ndarray, length: int, backoffs: np.ndarray) -> Block:

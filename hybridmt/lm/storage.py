@@ -1,18 +1,20 @@
 """Stored language models: a system's folder of arrays, and the single file that `lm train` writes."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from hybridmt.core.arrays import load_struct, save_array
+from hybridmt.core.arrays import load_struct, save_array, save_struct
 from hybridmt.core.checks import checking, require_form
-from hybridmt.core.integrity import check_once
+from hybridmt.core.integrity import check_once, file_stamps
 from hybridmt.lm.automaton import ARC, LanguageModel
 from hybridmt.lm.checks import check_automaton
 from hybridmt.lm.format_1 import has_format_1, upgraded
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import starts_with, writing_bytes
+from hybridmt.runtime.steps import StepCache
 from hybridmt.text.vocabulary import Vocabulary
 
 SUFFIX = ".hlm"
@@ -20,11 +22,20 @@ MAGIC = b"hybridmt n-gram model "
 _HEADER = MAGIC + b"2\n"
 _WORDS = "words"
 _ALIGNMENT = 64
+_QUICKLY_UPGRADED_BYTES = 1 << 22
 
 
 def load_ngram_model(folder: Path) -> LanguageModel:
+    """A large model of format 1 is converted once, into the step cache, and mapped from there."""
     model = load_struct(folder, LanguageModel)
-    return upgraded(model) if has_format_1(model) else model
+    if not has_format_1(model):
+        return model
+    if model.arcs.nbytes > _QUICKLY_UPGRADED_BYTES:
+        with suppress(OSError, UserError):  # translating must not need a cache
+            stamps = file_stamps(folder, folder.glob("*.npy"))
+            step = StepCache().run("lm-upgrade", 1, stamps, lambda into: save_struct(into, upgraded(model)))
+            return load_struct(step.folder, LanguageModel)
+    return upgraded(model)
 
 
 def write_model_file(path: Path, folder: Path, vocabulary: Vocabulary) -> None:

@@ -15,6 +15,7 @@ from hybridmt.runtime.memory import limited_memory
 from hybridmt.runtime.shards import scheduled_by
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import Vocabulary
+from tests.clusters import LoopbackCluster
 
 EUROPARL = Path(__file__).parents[3] / "shared" / "data" / "align"
 
@@ -49,8 +50,8 @@ def test_a_cipher_is_recovered():
     assert alignment_error_rate(align_corpus(source, target, 1), gold) < 5
 
 
-def test_threads_memory_and_a_scheduler_change_no_bit_of_the_model(monkeypatch):
-    distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
+def test_threads_memory_and_a_scheduler_change_no_bit_of_the_model(monkeypatch, tmp_path):
+    pytest.importorskip("distributed", reason="the cluster extra is not installed")
     source, target, _ = cipher_corpus()
     monkeypatch.setattr(aligner, "_SHARD_COUNT", 5)
     monkeypatch.setattr(aligner, "_LEAST_SHARD_CELLS", 1)
@@ -66,8 +67,7 @@ def test_threads_memory_and_a_scheduler_change_no_bit_of_the_model(monkeypatch):
     monkeypatch.setattr(shards, "_MERGED_AT_ONCE", 1000)
     with limited_memory("1G"):
         links.append(align_corpus(source, target, 2))
-    options = {"processes": False, "protocol": "inproc://", "dashboard_address": None}
-    with distributed.LocalCluster(n_workers=2, **options) as cluster, scheduled_by(cluster.scheduler_address):
+    with LoopbackCluster(tmp_path) as cluster, scheduled_by(cluster.address):
         links.append(align_corpus(source, target, 1))
     assert models == models[:1] * 4
     assert len(set(map(digest_arrays, links))) == 1

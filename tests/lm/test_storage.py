@@ -8,13 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hybridmt.cli.main import main
-from hybridmt.core.arrays import load_struct
+from hybridmt.core.arrays import digest_arrays, load_struct
+from hybridmt.lm import storage
 from hybridmt.lm.automaton import LanguageModel, advance
 from hybridmt.lm.checks import check_automaton
 from hybridmt.lm.storage import load_ngram_model
 from hybridmt.recipes.lm import score_lm, train_lm
 from hybridmt.runtime.errors import UserError
 from tests.references import sample_lines, write_lines
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "smt-format-1" / "lm"
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +66,7 @@ def test_a_damaged_file_is_refused_or_still_a_model(small, data):
 
 
 def test_a_model_of_format_1_keeps_every_arc():
-    folder = Path(__file__).parents[1] / "fixtures" / "smt-format-1" / "lm"
-    old, new = load_struct(folder, LanguageModel), load_ngram_model(folder)
+    old, new = load_struct(FORMAT_1, LanguageModel), load_ngram_model(FORMAT_1)
     check_automaton(new, len(new.unigrams))
     arcs = old.arcs[old.arcs["state"] != 0].tolist()
     assert len(arcs) == np.count_nonzero(new.arcs["word"] >= 0) > 0
@@ -75,3 +77,13 @@ def test_a_model_of_format_1_keeps_every_arc():
 @numba.njit
 def answer(model, state, word):
     return advance(model, state, word)
+
+
+def test_a_large_model_of_format_1_is_converted_once_and_needs_no_cache(tmp_path, monkeypatch):
+    expected, upgrade, calls = digest_arrays(load_ngram_model(FORMAT_1)), storage.upgraded, []
+    monkeypatch.setattr(storage, "_QUICKLY_UPGRADED_BYTES", 0)
+    monkeypatch.setattr(storage, "upgraded", lambda model: calls.append(1) or upgrade(model))
+    assert [digest_arrays(load_ngram_model(FORMAT_1)) for _ in range(2)] == [expected] * 2
+    assert len(calls) == 1
+    monkeypatch.setenv("HYBRIDMT_CACHE", str(write_lines(tmp_path / "file", []) / "cache"))
+    assert digest_arrays(load_ngram_model(FORMAT_1)) == expected
