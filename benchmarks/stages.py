@@ -1,18 +1,19 @@
 """The stages that are commands of their own, beside whichever peers are installed."""
 
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import Setup, Table, hybridmt, run
+from benchmarks.measuring import Race, Run, Setup, Table, hybridmt, run
 from hybridmt.align.links import alignment_error_rate, parse_links
 from hybridmt.corpora.lines import read_lines
-from hybridmt.lm.arpa_reader import read_arpa
 from hybridmt.moses.escaping import escape
 from hybridmt.text.tokenizer import Tokenizer
-from hybridmt.text.vocabulary import Vocabulary
+
+_LMPLZ_MEMORY = "1G"
 
 
 def _write(path: Path, lines: Iterator[str]) -> Path:
@@ -20,28 +21,75 @@ def _write(path: Path, lines: Iterator[str]) -> Path:
     return path
 
 
+def _kenlm(setup: Setup, programs: Path, text: Path) -> Iterator[tuple[str, Run]]:
+    """lmplz alone, and then the ways to a probing binary, which is the quickest kind to build."""
+    arpa, binary = setup.scratch / "theirs.arpa", setup.scratch / "theirs.bin"
+    lmplz = [programs / "lmplz", "-o", 6, "-S", _LMPLZ_MEMORY, "-T", setup.scratch, "--text", text]
+    estimated = run(*lmplz, "--arpa", arpa)
+    yield "lmplz, to ARPA", estimated
+    built = run(programs / "build_binary", arpa, binary)
+    peak = max(estimated.peak_megabytes, built.peak_megabytes)
+    yield "lmplz, then build_binary", Run(estimated.seconds + built.seconds, peak, "")
+    binary.unlink()
+    commands = lmplz, [programs / "build_binary", "/dev/stdin", binary]
+    yield (
+        "lmplz piped into build_binary",
+        run("sh", "-c", " | ".join(shlex.join(map(str, each)) for each in commands)),
+    )
+
+
 def measure_lm(setup: Setup) -> Table:
-    """A 6-gram ARPA file from the tokenised English side of news."""
+    """A 6-gram model of the tokenised English side of news, and the scores that it gives the dev set."""
     tokenizer = Tokenizer("en")
-    lines = (
-        escape(" ".join(tokenizer.tokenize(line))) for line in read_lines(setup.data / "news/train.en.gz")
+    text, dev = (
+        _write(
+            setup.scratch / Path(name).stem,
+            (
+                escape(" ".join(tokenizer.tokenize(line)))
+                for line in read_lines(setup.data / "news" / name)
+            ),
+        )
+        for name in ("train.en.gz", "dev.en")
     )
-    text, ours, theirs = (
-        _write(setup.scratch / "text", lines),
-        setup.scratch / "a.arpa",
-        setup.scratch / "b.arpa",
-    )
-    trained = hybridmt("lm", "train", text, "--tokenized", "--out", ours)
+    arpa, mapped = setup.scratch / "ours.arpa", setup.scratch / "ours.hlm"
+
+    def train(source: Path, out: Path) -> Run:
+        out.unlink(missing_ok=True)
+        return hybridmt("lm", "train", source, "--tokenized", "--out", out)
+
+    def score(model: Path) -> Run:
+        return hybridmt("lm", "score", model, dev, "--tokenized")
+
+    train(dev, arpa), score(arpa)  # compiles the kernels
+    ours, scored = train(text, mapped), score(mapped)
+    runs = {
+        "`lm train`, to .hlm": ours,
+        "`lm train`, to ARPA": train(text, arpa),
+        "`lm score` of the dev set, with .hlm": scored,
+        "`lm score` of the dev set, with ARPA": score(arpa),
+    }
     table: Table = [
-        ["Program", "Seconds", "Peak memory, MB", "Largest difference in log10 probability"],
-        ["`hybridmt lm train`", *trained[:2], ""],
+        ["Program", "Seconds", "Peak memory, MB"],
+        *([name, *each[:2]] for name, each in runs.items()),
     ]
     if setup.moses:
-        options = ["-o", 6, "-S", "2G", "-T", setup.scratch, "--text", text, "--arpa", theirs]
-        peer, vocabulary = run(setup.moses / "bin/lmplz", *options), Vocabulary()
-        first, second = (read_arpa(path, vocabulary) for path in (ours, theirs))
-        table.append(["lmplz", *peer[:2], float(np.abs(first.log_probs - second.log_probs).max())])
+        peers = dict(_kenlm(setup, setup.moses / "bin", text))
+        table += [[name, *each[:2]] for name, each in peers.items()]
+        first, second = (
+            np.array(each.output.split(), float) for each in (scored, score(setup.scratch / "theirs.arpa"))
+        )
+        quality = f"log10 probabilities of dev sentences differ by at most {np.abs(first - second).max():.0e}"
+        fastest = min(each.seconds for name, each in peers.items() if "build_binary" in name)
+        setup.races.append(
+            Race("6-gram language model", "lmplz and build_binary", ours.seconds, fastest, 2, quality)
+        )
+    for path in (*setup.scratch.glob("ours.*"), *setup.scratch.glob("theirs.*")):
+        path.unlink()
     return table
+
+
+def _symmetrised(directions: list[Path]) -> Run:
+    return run("atools", "-i", directions[0], "-j", directions[1], "-c", "grow-diag-final-and")
 
 
 def _alignments(setup: Setup) -> Iterator[tuple[str, float, str]]:
@@ -53,14 +101,18 @@ def _alignments(setup: Setup) -> Iterator[tuple[str, float, str]]:
     for options in ([], ["--dense"]):
         ours = hybridmt("align", "--pair", "de-en", "--train", prefix, "--tokenized", *options)
         yield f"`{' '.join(['hybridmt align', *options])}`", ours.seconds, ours.output
+    joined = _write(setup.scratch / "joined", map(" ||| ".join, zip(*sides, strict=True)))
+    directions = [setup.scratch / "forward", setup.scratch / "reverse"]
     if shutil.which("fast_align") and shutil.which("atools"):
-        joined = _write(setup.scratch / "joined", map(" ||| ".join, zip(*sides, strict=True)))
         runs = [run("fast_align", "-i", joined, "-d", "-o", "-v", *reverse) for reverse in ([], ["-r"])]
-        paths = [
-            _write(setup.scratch / f"links{n}", iter(each.output.splitlines())) for n, each in enumerate(runs)
-        ]
-        runs.append(run("atools", "-i", paths[0], "-j", paths[1], "-c", "grow-diag-final-and"))
+        for path, each in zip(directions, runs, strict=True):
+            path.write_text(each.output, encoding="utf-8")
+        runs.append(_symmetrised(directions))
         yield "fast_align", sum(each.seconds for each in runs), runs[-1].output
+    if shutil.which("eflomal-align") and shutil.which("atools"):
+        runs = [run("eflomal-align", "--overwrite", "-i", joined, "-f", directions[0], "-r", directions[1])]
+        runs.append(_symmetrised(directions))
+        yield "eflomal", sum(each.seconds for each in runs), runs[-1].output
     if setup.moses and (setup.moses / "tools/mgiza").exists():
         options = "-f de -e en -last-step 3 -alignment grow-diag-final-and -mgiza -mgiza-cpus 1 -parallel"
         peer = run(
@@ -75,10 +127,15 @@ def _alignments(setup: Setup) -> Iterator[tuple[str, float, str]]:
 
 def measure_alignment(setup: Setup) -> Table:
     gold = parse_links(read_lines(setup.data / "align/gold-first-100.txt"))
-    return [
-        ["Aligner", "Seconds", "Error rate"],
-        *(
-            [name, seconds, alignment_error_rate(parse_links(links.splitlines()[: gold.row_count]), gold)]
-            for name, seconds, links in _alignments(setup)
-        ),
-    ]
+    results = {
+        name: (seconds, alignment_error_rate(parse_links(links.splitlines()[: gold.row_count]), gold))
+        for name, seconds, links in _alignments(setup)
+    }
+    if "fast_align" in results:
+        seconds, error_rate = results["`hybridmt align`"]
+        peers = [f"{name}'s {results[name][1]:.1f}" for name in ("fast_align", "eflomal") if name in results]
+        quality = f"error rate {error_rate:.1f} against {' and '.join(peers)}"
+        setup.races.append(
+            Race("Word alignment", "fast_align", seconds, results["fast_align"][0], 2, quality)
+        )
+    return [["Aligner", "Seconds", "Error rate"], *([name, *result] for name, result in results.items())]
