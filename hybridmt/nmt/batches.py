@@ -84,12 +84,11 @@ def training_batches(
 ) -> Iterator[np.ndarray]:
     """The rows of each batch, for ever. Row `r` occurs `repeats[r]` times an epoch. The seed fixes all."""
     lengths = longer_sides(examples)
-    # The shorter sides should be alike too. Their order reverses at each length, so that the runs join up.
-    excess = (examples.source.lengths() - examples.target.lengths()) * (-1) ** (lengths % 2)
     rows = np.repeat(np.arange(len(lengths)), repeats)
     for epoch in count():
         random = np.random.default_rng([seed, epoch])
         shuffled = random.permutation(rows)
-        order = np.lexsort((excess[shuffled], lengths[shuffled]))
-        batches = cut_batches(shuffled[order], lengths, tokens, sentences)
+        batches = cut_batches(
+            shuffled[np.argsort(lengths[shuffled], kind="stable")], lengths, tokens, sentences
+        )
         yield from (batches[at] for at in random.permutation(len(batches)))

@@ -110,7 +110,7 @@ class Workshop:
             for path in folder.glob(f"*{_CHECKPOINT}"):
                 path.unlink()
 
-        return self.open(self.cache.run("nmt", 3, inputs, work, resumable=True).folder / _SYSTEM)
+        return self.open(self.cache.run("nmt", 4, inputs, work, resumable=True).folder / _SYSTEM)
 
     def _train(
         self,
