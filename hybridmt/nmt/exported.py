@@ -13,7 +13,7 @@ from hybridmt.nmt.subwords import END, NEVER_WRITTEN, START
 from hybridmt.runtime.errors import UserError
 from hybridmt.text.ragged import Ragged
 
-_MOST_BATCH_TOKENS, _LEAST_BATCH_TOKENS = 2560, 256  # source tokens times the beam
+_MOST_BATCH_TOKENS, _LEAST_BATCH_TOKENS = 1280, 384  # source tokens times the beam
 _LEAST_BATCHES = 8  # a thread takes a whole batch, so even a few lines must make several
 _SCORED_PAIRS, _SCORED_TOKENS = 5000, 256  # in one call, and in one batch
 
