@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 
-from hybridmt.core.arrays import load_struct
+from hybridmt.core.arrays import ArrayWriter, load_struct
 from hybridmt.nmt.batches import Batch, Examples
 from hybridmt.nmt.losses import SoftTargets
 from hybridmt.nmt.models.base import Network
@@ -37,15 +38,17 @@ def affordable_top_k(wanted: int, tokens: int, most_bytes: float) -> int:
 
 def write_top_pieces(folder: Path, network: Network, examples: Examples, k: int) -> None:
     """Write a TopPieces straight to disk."""
-    size = len(examples.target.values), min(k, network.vocabulary_size)
-    pieces, logs = (
-        np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, size)
-        for name, dtype in zip(TopPieces._fields, (np.uint16, np.float16), strict=True)
-    )
-    for tokens, _, log_probs in predictions(network, examples):
-        logs[tokens], pieces[tokens] = (part.cpu().numpy() for part in log_probs.topk(size[1], sorted=False))
-    pieces.flush()
-    logs.flush()
+    k = min(k, network.vocabulary_size)
+    with (
+        ArrayWriter(folder / "pieces.npy", np.uint16, (k,)) as pieces,
+        ArrayWriter(folder / "log_probs.npy", np.float16, (k,)) as logs,
+    ):
+        for tokens, _, log_probs in predictions(network, examples):
+            top_logs, top_pieces = (part.cpu().numpy() for part in log_probs.topk(k, sorted=False))
+            sentence_starts = np.flatnonzero(np.diff(tokens) != 1) + 1
+            for start, stop in pairwise([0, *sentence_starts.tolist(), len(tokens)]):
+                logs.write_at(tokens[start], top_logs[start:stop])
+                pieces.write_at(tokens[start], top_pieces[start:stop])
 
 
 @dataclass
