@@ -19,8 +19,9 @@ from hybridmt.nmt.settings import Regime
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.systems.nmt import BeamSettings, NmtSystem
 
-_REGIME = Regime(steps=500, learning_rate=0.001875, batch_tokens=1536, dropout=0.1)
-_TRIAL_STEPS = 10  # by which eole's precision is chosen
+_WIDTH, _LAYERS = 128, 2
+_REGIME = Regime(steps=900, learning_rate=0.00265, batch_tokens=1536, dropout=0.1)
+_TRIAL_STEPS = 20  # by which eole's precision is chosen
 _FEWER_STEPS, _MORE_STEPS = 0.8, 1.25
 _LINES, _RACED_LINES = (1, 20, 1000, 5000), 1000
 
@@ -41,7 +42,7 @@ def _train(setup: Setup, steps: int, out: Path) -> _Training:
     options = _REGIME.model_dump(include={"learning_rate", "batch_tokens", "dropout"})
     cost = hybridmt(
         *("nmt", "train", "--pair", "de-en", "--train", data / "train", "--dev", data / "dev"),
-        *("--steps", steps, "--device", "cpu", "--out", out),
+        *("--width", _WIDTH, "--layers", _LAYERS, "--steps", steps, "--device", "cpu", "--out", out),
         *(f"--{name.replace('_', '-')}={value}" for name, value in options.items()),
     )
     system = cast(NmtSystem, load(out))
@@ -51,7 +52,7 @@ def _train(setup: Setup, steps: int, out: Path) -> _Training:
 
 
 def measure_nmt_training(setup: Setup) -> Table:
-    """Multi30k's default model. Each run has a whole schedule, and eole's dev BLEU is the level to reach."""
+    """On Multi30k. Each run has a whole schedule, and eole's dev BLEU is the level to reach."""
     steps, data, folder = _REGIME.steps or 0, setup.data / "multi30k", setup.scratch / "nmt"
     ours, trials = [_train(setup, steps, folder)], {}
     theirs = []
