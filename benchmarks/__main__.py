@@ -9,6 +9,7 @@ import click
 
 from benchmarks.build import measure_build, measure_start
 from benchmarks.combining import measure_combining
+from benchmarks.decoding import measure_decoding
 from benchmarks.directions import measure_directions
 from benchmarks.evaluation import measure_evaluation
 from benchmarks.filtering import measure_filtering
@@ -31,6 +32,8 @@ _SECTIONS: dict[str, Callable[[Setup], Table]] = {
     "align": measure_alignment,
     "lm": measure_lm,
     "phrases": measure_phrases,
+    "decoding": partial(measure_decoding, "multi30k"),
+    "decoding-news": partial(measure_decoding, "news"),
     "directions": measure_directions,
     "moses-engine": measure_moses_engine,
     "neural-lm-gains": measure_neural_gains,
@@ -55,13 +58,22 @@ _EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
 @click.argument("sections", nargs=-1, type=click.Choice(list(_SECTIONS)))
 @click.option("--data", required=True, type=_EXISTING, help="The folder of corpora; see docs/benchmarks.md.")
 @click.option("--moses-baseline", type=_EXISTING, help="A script that runs Moses' whole pipeline.")
+@click.option(
+    "--moses-run", multiple=True, type=_EXISTING, help="A finished run of it, named after its corpus."
+)
 @click.option("--moses", envvar="MOSES", hidden=True, type=_EXISTING)
-def main(sections: tuple[str, ...], data: Path, moses_baseline: Path | None, moses: Path | None) -> None:
+def main(
+    sections: tuple[str, ...],
+    data: Path,
+    moses_baseline: Path | None,
+    moses: Path | None,
+    moses_run: tuple[Path, ...],
+) -> None:
     """Time each section, or all, beside the peers in $MOSES and on PATH. Run it on a quiet machine."""
     with tempfile.TemporaryDirectory() as scratch:
         hybridmt("smt", "build", "--pair", "de-en", "--out", Path(scratch, "warm-up"))  # compiles the kernels
         for name in sections or _SECTIONS:
-            table = _SECTIONS[name](Setup(data, Path(scratch), moses, moses_baseline))
+            table = _SECTIONS[name](Setup(data, Path(scratch), moses, moses_baseline, moses_runs=moses_run))
             click.echo(f"## {name}\n\n{markdown(table)}\n")
 
 

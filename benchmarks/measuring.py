@@ -44,12 +44,14 @@ class Setup:
     moses: Path | None
     moses_baseline: Path | None
     races: list[Race] = field(default_factory=list)  # sections add to this
+    moses_runs: Sequence[Path] = ()  # finished runs of the baseline, each named after its corpus
 
 
 class Run(NamedTuple):
     seconds: float
     peak_megabytes: float  # of the largest single process
     output: str
+    log: str
 
 
 def run(*command: object, environment: Mapping[str, object] | None = None, text: str = "") -> Run:
@@ -64,8 +66,9 @@ def run(*command: object, environment: Mapping[str, object] | None = None, text:
             file.seek(0)
         if status:
             raise SystemExit(f"{command} failed:\n{log.read()[-2000:].decode(errors='replace')}")
-        seconds, peak = map(float, log.read().split()[-2:])
-        return Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), out.read().decode())
+        logged = log.read().decode(errors="replace")
+        seconds, peak = map(float, logged.split()[-2:])
+        return Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), out.read().decode(), logged)
 
 
 def hybridmt(*arguments: object, text: str = "", **environment: object) -> Run:

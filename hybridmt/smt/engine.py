@@ -91,7 +91,8 @@ class NativeEngine:
         batch = [Source(tuple(source.tokens), tuple(source.forced)) for source in sources]
         recent = self._recent
         if recent is None or recent[0] != batch:
-            recent = self._recent = batch, collect_options(self.model, batch, self.settings.candidate_limit)
+            options = collect_options(self.model, batch, self.settings.candidate_limit, self.threads)
+            recent = self._recent = batch, options
         return recent[1]
 
 

@@ -45,7 +45,9 @@ class RankedOptions(NamedTuple):
     best: Ragged  # per source phrase, its options by falling estimate
 
 
-def collect_options(model: PhraseModel, sources: Sequence[Source], candidate_limit: int) -> Options:
+def collect_options(
+    model: PhraseModel, sources: Sequence[Source], candidate_limit: int, threads: int = 1
+) -> Options:
     table = model.table
     tokens = Ragged.from_rows(model.source_vocabulary.encode(source.tokens) for source in sources)
     forced = [
@@ -81,7 +83,9 @@ def collect_options(model: PhraseModel, sources: Sequence[Source], candidate_lim
         name: classes.encode_options(table, np.repeat(nodes, counts), pairs, words)
         for name, classes in model.classes.items()
     }
-    alone = [score_alone(lm, tokens_of.get(name, words)) for name, lm in model.language_models.items()]
+    alone = [
+        score_alone(lm, tokens_of.get(name, words), threads) for name, lm in model.language_models.items()
+    ]
     guesses = [_NEURAL_GUESS * words.lengths() for _ in model.neural_models]
     return Options(
         tokens,

@@ -8,11 +8,13 @@ import numpy as np
 from hybridmt.lm.automaton import NO_CONTEXT, LanguageModel, advance
 from hybridmt.runtime.hashing import home_slot, mix
 from hybridmt.runtime.kernels import inlined, int32, int64, kernel
+from hybridmt.runtime.parallel import shard_ranges, thread_map
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.vocabulary import END
 
 _LN_10 = math.log(10)  # the model's logarithms have base 10, and features' are natural
 _CACHE_SLOTS = 1 << 14
+_SHARD_OPTIONS = 10_000
 
 # A word of an option, the state after it, and the log10 probability of the words after it in the option.
 _WORD = np.dtype([("word", "<i4"), ("state", "<i4"), ("rest", "<f4")], align=True)
@@ -26,20 +28,27 @@ class LanguageModelFeature(NamedTuple):
     words: Ragged  # of _WORD
 
 
-def score_alone(model: LanguageModel, options: Ragged) -> tuple[LanguageModelFeature, np.ndarray]:
+def score_alone(
+    model: LanguageModel, options: Ragged, threads: int = 1
+) -> tuple[LanguageModelFeature, np.ndarray]:
     """The feature for these target phrases, and each one's log probability with no context."""
     words = np.empty(len(options.values), dtype=_WORD)
     words["word"] = options.values
     feature = LanguageModelFeature(model, Ragged(words, options.offsets))
     log_probs = np.empty(options.row_count, dtype=np.float32)
-    _score_alone(feature, log_probs)
+
+    def work(rows: range) -> None:
+        _score_alone(feature, rows.start, rows.stop, log_probs)
+
+    shards = shard_ranges(options.row_count, _SHARD_OPTIONS)
+    list(thread_map(work, shards, threads if len(shards) > 1 else 1))
     return feature, log_probs
 
 
 @kernel
-def _score_alone(feature: LanguageModelFeature, log_probs: np.ndarray) -> None:
+def _score_alone(feature: LanguageModelFeature, first: int, last: int, log_probs: np.ndarray) -> None:
     words, offsets = feature.words
-    for option in range(len(log_probs)):
+    for option in range(first, last):
         total, state = 0.0, int32(NO_CONTEXT)
         for position in range(offsets[option], offsets[option + 1]):
             log_prob, state = advance(feature.model, state, words[position]["word"])
