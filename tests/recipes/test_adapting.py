@@ -76,6 +76,7 @@ def test_the_selection_has_the_encoding_of_the_build(tmp_path):
         ({"select": 5, "select_words": 5}, "one of them"),
         ({"select_lm": 5}, "Give --mono"),
         ({"adapt_to": ["text"]}, "Give --select too"),
+        ({"select": 5, "select_random": True, "adapt_to": ["text"]}, "--adapt-to would do nothing"),
     ],
 )
 def test_options_that_do_not_go_together(arguments, message):

@@ -1,6 +1,8 @@
 """parfda against a greedy search in decimal arithmetic, which has no underflow."""
 
 import random
+import threading
+import time
 from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
@@ -153,6 +155,19 @@ def test_processes_threads_and_one_worker_agree(run, monkeypatch):
         with Workers(2, spawn=spawn) as workers:
             np.testing.assert_array_equal(run(*job, workers), alone)
     assert run(*job[:3], replace(job[3], seed=2)).lines.tolist() != alone.lines.tolist()
+
+
+def test_only_as_many_shards_run_at_once_as_fit(monkeypatch):
+    monkeypatch.setattr("hybridmt.selection.workers.memory_room", lambda: 2 << 30)
+
+    def thread(_):
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    assert Workers(64).count == 5
+    assert [len(set(Workers(4).map(thread, range(12), needs))) for needs in (1 << 30, 3 << 29)] == [2, 1]
+    with pytest.raises(UserError, match=r"needs 3 GiB.*--shards"):
+        Workers(4).map(thread, range(12), 3 << 30)
 
 
 @pytest.mark.parametrize(
