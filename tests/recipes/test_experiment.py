@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from hybridmt.cli.main import main
 from hybridmt.data import examples_folder
 from hybridmt.nmt import export
-from hybridmt.recipes import experiment, smt_build
+from hybridmt.recipes import experiment, nmt_steps, smt_build
 from hybridmt.recipes.experiment import run_experiment
 from hybridmt.recipes.experiment_builds import Builder
 from hybridmt.recipes.experiment_examples import copy_examples
@@ -49,9 +49,10 @@ others.test.bleu.best = 45.6
 @pytest.fixture
 def file(tmp_path):
     (folder := tmp_path / "my study").mkdir()
-    for part, size in {"train": 200, "dev": 12, "test": 6}.items():
-        for language in ("de", "en"):
+    for language in ("de", "en"):
+        for part, size in {"train": 200, "dev": 6, "test": 3}.items():
             write_lines(folder / f"{part}.{language}", sample_lines(part, language)[:size])
+        write_lines(folder / f"noisy.{language}", sample_lines("train", language)[200:260])
     (folder / "study.toml").write_text(STUDY, encoding="utf-8")
     return folder / "study.toml"
 
@@ -131,7 +132,7 @@ def test_only_what_depends_on_a_change_is_done_and_the_dry_run_knows_it(file, do
 
     shutil.rmtree(step_cache_folder())
     assert plan(file, changes=change)["base"].to_translate == ["test"]
-    write_lines(file.parent / "dev.en", sample_lines("dev", "en")[1:13])
+    write_lines(file.parent / "dev.en", sample_lines("dev", "en")[1:7])
     assert plan(file, changes=change)["base"].reason == "dev changed"
 
 
@@ -183,14 +184,24 @@ def test_a_large_file_is_read_again_only_after_a_write(tmp_path, monkeypatch, do
 @pytest.mark.parametrize(
     "name, test, quicker, figure",
     [
-        ("parfda", "newstest2019", ["systems.kenlm.select=300", "data.test.prussian=false"], "30.74"),
-        ("distillation", "newstest2017", ["systems.KD.steps=1", "systems.KD.vocabulary-size=300"], "26.9"),
+        ("parfda", "newstest2019", ["data.train=train", "data.test.prussian=false"], "30.74"),
+        (
+            "distillation",
+            "newstest2017",
+            [
+                "systems.KD={steps=1, width=16, vocabulary-size=300, batch-tokens=200}",
+                "data.clean=train",
+                "data.noisy=noisy",
+            ],
+            "26.9",
+        ),
     ],
 )
 def test_an_example_runs_on_the_sample_and_then_does_no_work(
     file, done, monkeypatch, name, test, quicker, figure
 ):
     monkeypatch.setattr(export, "agrees_with", lambda *_: True)  # it starts a process for each model
+    monkeypatch.setattr(nmt_steps, "draw_learning_curves", lambda *_: None)
     copy_examples(file.parent)
     example = file.with_name(f"{name}.toml")
     arguments = [example, "--variant=sample", *(f"--set={change}" for change in quicker)]
