@@ -68,7 +68,7 @@ def test_translations_are_cached_until_anything_changes(system, loads, monkeypat
     changes = [
         lambda: system(seen=["Etwas."]),  # the same sizes and the same system.json
         lambda: system(seen=["Etwas."], search={"pop_limit": 5}),
-        lambda: monkeypatch.setattr(translations, "_code_digest", lambda: "upgraded"),
+        lambda: monkeypatch.setattr(translations, "code_digest", lambda: "upgraded"),
     ]
     for count, change in enumerate(changes, start=2):
         change()
