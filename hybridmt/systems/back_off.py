@@ -37,8 +37,8 @@ class Lessons(BaseModel):
 
 
 def is_plain_word(word: str) -> bool:
-    """Not an acronym, an identifier or a number."""
-    return word.isalpha() and word[1:] == word[1:].lower()
+    """Not an acronym, an identifier or a number, nor in a script whose tokeniser has cut it already."""
+    return word.isalpha() and word[1:] == word[1:].lower() and not is_unspaced(word)
 
 
 def _is_no_ending(part: str) -> bool:
@@ -106,10 +106,8 @@ class BackOff:
         return self.lessons.compounds.get(word.lower(), "").split()
 
     def known_words(self, tokens: Sequence[str], at: int) -> list[str]:
-        """Known words that mean about what the unknown token `at` does. None if it is better copied."""
+        """Known words that mean about what the unknown token `at` does. Empty if it is better copied."""
         word, before, after = tokens[at], tokens[at - 1] if at else "", "".join(tokens[at + 1 : at + 2])
-        if is_unspaced(word):
-            return list(self._parts.read_unspaced(word))
         if not is_plain_word(word):
             return []
         odds = name_log_odds(self.lessons.name_weights, name_features(before, word, after, self._is_rare))

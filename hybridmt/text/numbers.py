@@ -14,6 +14,8 @@ _SHAPES = {
     "grouped by points": _GROUPED.format(".", ","),
     "grouped by commas": _GROUPED.format(",", "."),
 }
+# Where the comma is the decimal mark, 1,234 does not show that it groups digits too.
+_LOOKALIKES = {"decimal comma": "grouped by commas", "decimal point": "grouped by points"}
 
 
 def _shapes(word: str) -> Iterator[str]:
@@ -28,7 +30,8 @@ def learn_swapped_shapes(source_words: Iterable[str], target_words: Container[st
     for word in source_words:
         for shape in list(_shapes(word))[-1:]:
             votes[shape] += (word.translate(_SWAP) in target_words) - (word in target_words)
-    return sorted(shape for shape in votes if votes[shape] >= _FEWEST_SWAPS)
+    swapped = {shape for shape in votes if votes[shape] >= _FEWEST_SWAPS}
+    return sorted(swapped - {_LOOKALIKES.get(shape) for shape in swapped})
 
 
 def with_target_marks(word: str, swapped_shapes: Container[str]) -> str:

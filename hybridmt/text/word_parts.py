@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import permutations
 from typing import NamedTuple
 
-from hybridmt.text.spacing import is_unspaced
-
 COMMON = 50  # a word that training saw so often is as good a part as any
 LONGEST_ENDING, _SHORTEST_STEM = 3, 4
 _SHORTEST_PART, _SHORT_PART_COUNT = 3, 20  # parts so short turn up in many words by chance
@@ -86,7 +84,7 @@ class WordParts:
         self._costs = {
             word: _PART_COSTS[count]
             for word, count in counts.items()
-            if count >= _SHORT_PART_COUNT or len(word) > _SHORTEST_PART or is_unspaced(word)
+            if count >= _SHORT_PART_COUNT or len(word) > _SHORTEST_PART
         }
         changes = list(changes)
         self._endings = _by_old_ending(changes)
@@ -111,15 +109,3 @@ class WordParts:
                     before = self._read(text[:start], self._links, most - 1, bool)
                     best = min(best, Reading(cost + before.cost, (*before.parts, part)))
         return best
-
-    def read_unspaced(self, word: str) -> tuple[str, ...]:
-        """In a script such as Chinese, one character can be a word. Gives no parts if one is unknown."""
-        best = [Reading(0.0, ())]  # of the first n characters
-        for end in range(1, min(len(word), _LONGEST_WORD) + 1):
-            readings = (
-                Reading(before.cost + self._costs[part], (*before.parts, part))
-                for start, before in enumerate(best)
-                if (part := word[start:end]) in self._costs
-            )
-            best.append(min([_NO_READING, *readings]))
-        return best[-1].parts if len(word) <= _LONGEST_WORD else ()

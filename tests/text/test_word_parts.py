@@ -13,17 +13,7 @@ from hybridmt.text.numbers import learn_swapped_shapes, with_target_marks
 from hybridmt.text.word_parts import Change, WordParts, learn_changes
 
 CHANGES = [Change("s", "", 1.0), Change("", "e", 0.5), Change("en", "e", 0.05)]
-COUNTS = {
-    "arbeit": 50,
-    "zeit": 50,
-    "schule": 30,
-    "hof": 25,
-    "tor": 3,
-    "katze": 9,
-    "北": 1,
-    "京": 1,
-    "大学": 2,
-}
+COUNTS = {"arbeit": 50, "zeit": 50, "schule": 30, "hof": 25, "tor": 3, "katze": 9}
 
 
 @pytest.mark.parametrize(
@@ -60,12 +50,6 @@ def test_the_reading_is_the_cheapest_of_all_cuts(counts, word):
     assert found.cost == pytest.approx(min(costs, default=math.inf))
 
 
-def test_chinese_words_fall_into_known_ones():
-    parts = WordParts(COUNTS, [])
-    assert parts.read_unspaced("北京大学") == ("北", "京", "大学")
-    assert parts.read_unspaced("北海") == parts.read_unspaced("北" * 60) == ()
-
-
 def test_changes_are_those_that_many_stems_share():
     stems = ["hund", "katz", "baum", "haus", "berg", "wald"]
     words = [stem + ending for stem in stems for ending in ("", "en")] + ["hundert"]
@@ -88,10 +72,18 @@ def test_name_weights_near_the_optimum_of_a_logistic_regression(monkeypatch):
     assert learn_name_weights([], []) == {}
 
 
+def swapped_marks(numbers):
+    return [number.replace(",", ".") for number in numbers]
+
+
 def test_number_marks_are_swapped_only_where_training_swaps_them():
     source = ["1,5", "2,25", "7,1", "1.000", "2.500", "30.000", "3.11", "2.4", "1.9"]
     shapes = learn_swapped_shapes(source, {"1.5", "2.25", "7.1", "1,000", "2,500", "30,000", *source[-3:]})
     numbers = ["10,9", "139.000", "1.234,50", "2.000.000.000", "3.12", "192.168.100.200", "1.2.2020", "1,2,3"]
     swapped = ["10.9", "139,000", "1,234.50", "2,000,000,000", *numbers[4:]]
     assert [with_target_marks(number, shapes) for number in numbers] == swapped
+    thousandths = ["1,125", "2,375", "3,625"]
+    assert learn_swapped_shapes(
+        [*source[:3], *thousandths], {*swapped_marks(source), *swapped_marks(thousandths)}
+    ) == ["decimal comma"]
     assert learn_swapped_shapes(source, set(source)) == []
