@@ -21,8 +21,8 @@ from hybridmt.text.word_parts import COMMON, LONGEST_ENDING, Change, WordParts
 _LESSONS, _COUNTS = "back-off.json", "source-counts.npy"
 RARE = 5
 # A reading may cost this much a letter, and more the surer it is that the word is no name.
-_LETTER_COST, _LETTER_COST_PER_ODDS, _SUREST = 0.8, 0.06, 5.0
-_NAME_ODDS = -1.0  # a translated name is worse than a copied word
+_LETTER_COST, _LETTER_COST_PER_ODDS, _SUREST = 0.7, 0.1, 5.0
+_NAME_ODDS = -1.5  # a translated name is worse than a copied word
 
 
 class Lessons(BaseModel):

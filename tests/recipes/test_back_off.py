@@ -1,4 +1,5 @@
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,6 +124,11 @@ def test_a_system_translates_explains_and_exports_with_it(corpora, tmp_path):
     export_smt(tmp_path / "on", tmp_path / "export")
     assert list(prepare_for_moses(tmp_path / "export", ["den Gartenstuhl"])) == ["den Garten Stuhl"]
     assert build("off", back_off=False).translate(["den Gartenstuhl"]) == ["the Gartenstuhl"]
+
+
+def test_a_stored_system_with_back_off_opens():
+    system = hybridmt.load(Path(__file__).parents[1] / "fixtures/smt-back-off-format-1")
+    assert system.translate(["Ich sehe den Gartenstuhl."]) == ["I see the garden chair."]
 
 
 def test_the_papers_systems_do_without():
