@@ -143,7 +143,7 @@ def test_a_failed_rebuild_leaves_the_previous_system(tmp_path, small, monkeypatc
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("shutil.copytree", full_disk)
-    with pytest.raises(OSError):
+    with pytest.raises(UserError, match="No space is left"):
         build_smt("de-en", small, out=tmp_path / "system", settings=BuildSettings(tune_iterations=0))
     assert contents(tmp_path / "system") == before
 
