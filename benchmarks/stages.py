@@ -44,10 +44,7 @@ def measure_lm(setup: Setup) -> Table:
     text, dev = (
         _write(
             setup.scratch / Path(name).stem,
-            (
-                escape(" ".join(tokenizer.tokenize(line)))
-                for line in read_lines(setup.data / "news" / name)
-            ),
+            (escape(" ".join(tokenizer.tokenize(line))) for line in read_lines(setup.data / "news" / name)),
         )
         for name in ("train.en.gz", "dev.en")
     )

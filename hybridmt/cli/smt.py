@@ -98,7 +98,7 @@ def smt() -> None:
 @click.option(
     "--distortion-limit",
     type=int,
-    help="The longest jump in the source: 10, or 6 with --preset or --engine moses.",
+    help="The longest jump in the source: 8; 10 with a bilingual LM; 6 with --preset or --engine moses.",
 )
 @click.option(
     "--mbr-size", type=int, help="Hypotheses that MBR chooses among; 1 turns it off.  [default: 200]"

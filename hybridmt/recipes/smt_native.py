@@ -24,13 +24,15 @@ from hybridmt.systems.smt import (
     store_vocabularies,
 )
 
-_DISTORTION_LIMIT = 10  # the paper's model and Moses keep the usual 6
+_DISTORTION_LIMIT = 8  # the paper's model and Moses keep the usual 6
+_DISTORTION_LIMIT_WITH_JUMPS = 10  # a model of jumps can tell the good long ones
 
 
 def _with_default_search(settings: BuildSettings) -> BuildSettings:
     if settings.preset or "distortion_limit" in settings.search.model_fields_set:
         return settings
-    search = settings.search.model_copy(update={"distortion_limit": _DISTORTION_LIMIT})
+    limit = _DISTORTION_LIMIT_WITH_JUMPS if "bilingual" in settings.neural_lm else _DISTORTION_LIMIT
+    search = settings.search.model_copy(update={"distortion_limit": limit})
     return settings.model_copy(update={"search": search})
 
 

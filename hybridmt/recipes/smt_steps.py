@@ -70,7 +70,7 @@ def tune_step(build: Build, engine: Engine, start: Weights, models: Mapping[str,
     }
     if settings.tune_iterations and not sources:
         raise UserError("Every dev line is too long to tune on. Give --dev one sentence a line.")
-    step = build.cache.run("tune", 3, inputs, work)
+    step = build.cache.run("tune", 4, inputs, work)
     return Tuned(*json.loads((step.folder / _TUNED).read_text(encoding="utf-8")))
 
 

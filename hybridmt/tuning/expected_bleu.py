@@ -13,9 +13,9 @@ from hybridmt.runtime.kernels import kernel
 from hybridmt.tuning.bleu import LENGTH, MATCHES, ORDER, REFERENCE_LENGTH, TOTALS
 from hybridmt.tuning.pool import Pool
 
-# On weights in units of their features' spread. It also keeps the distributions flat enough to be smooth.
-_REGULARISATION = 0.5  # divided by the number of sentences
-_FIRST_SHARPNESS = 5.0
+# On how far weights move, in units of their features' spread: a pool says nothing of distant weights.
+_REGULARISATION = 3.0  # divided by the number of sentences
+_FIRST_SHARPNESS = 10.0
 _BREVITY_SHARPNESS = 200.0  # rounds off the penalty's corner
 _STEPS = 30
 
@@ -28,14 +28,15 @@ def fit_expected_bleu(pool: Pool, start: np.ndarray) -> np.ndarray:
     features = pool.features - pool.features[firsts]
     spreads = np.sqrt(np.square(features).mean(axis=0, dtype=np.float64)) + 1e-3
     scaled = Pool(pool.offsets, features / spreads.astype(np.float32), pool.statistics)
+    first = _FIRST_SHARPNESS * start * spreads
     penalty = _REGULARISATION / (len(pool.offsets) - 1)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = log_expected_bleu(scaled, weights)
-        return 100 * (penalty * np.square(weights).sum() / 2 - value), 100 * (penalty * weights - gradient)
+        moved = weights - first
+        return 100 * (penalty * np.square(moved).sum() / 2 - value), 100 * (penalty * moved - gradient)
 
     options = {"maxiter": _STEPS, "ftol": 1e-5}
-    first = _FIRST_SHARPNESS * start * spreads
     return minimize(loss, first, jac=True, method="L-BFGS-B", options=options).x / spreads
 
 

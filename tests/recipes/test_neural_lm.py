@@ -33,6 +33,12 @@ def test_each_network_is_a_step_that_only_its_own_data_reruns(tmp_path):
     assert [cached[name] for name in ("target_lm", "bilingual_lm", "bilingual_jumps")] == [False, True, True]
 
 
+def test_a_bilingual_model_allows_longer_jumps_unless_a_limit_is_given(tmp_path):
+    for search, limit in ({}, 10), ({"distortion_limit": 6}, 6):
+        report = build(tmp_path, neural_lm=["bilingual", "target"], tune_iterations=0, search=search)
+        assert hybridmt.load(report.folder).settings.distortion_limit == limit
+
+
 def test_a_neural_model_takes_the_n_gram_models_place_and_is_tuned(tmp_path):
     report = build(tmp_path, neural_lm=["target"], ngram_lm=False, tune_iterations=3)
     system = hybridmt.load(report.folder)

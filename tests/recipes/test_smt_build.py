@@ -82,7 +82,7 @@ def test_a_preset_keeps_the_papers_search_features_and_tuning(tmp_path, small):
         system = hybridmt.load(report.folder)
         return system.settings.distortion_limit, list(system.manifest.weights)[-1], settings.tuning_method
 
-    assert built() == (10, "pair_lm", "expected-bleu")
+    assert built() == (8, "pair_lm", "expected-bleu")
     assert built(search={"distortion_limit": 6}, pair_lm=False, tuner="pro") == (6, "class_lm", "pro")
     assert built(preset="paper") == (6, "lm", "pro")
 

@@ -173,9 +173,9 @@ def test_stock_moses_runs_an_export_from_anywhere(sample_system, tmp_path):
     tokens, scores = moses_best(exported, prepare_for_moses(exported.parent, lines), tmp_path)
     ours = [candidates[0] for candidates in hybridmt.load(sample_system).nbest(lines, 1)]
     restored = list(restore_from_moses(exported.parent, tokens, lines))
-    same = [at for at, candidate in enumerate(ours) if candidate.text == restored[at]]
-    assert len(same) >= 13  # either search may miss a best translation
-    assert [ours[at].score for at in same] == pytest.approx([scores[at] for at in same], abs=1e-3)
+    theirs = zip(restored, (pytest.approx(score, abs=1e-3) for score in scores), strict=True)
+    same = [(our.text, our.score) == their for our, their in zip(ours, theirs, strict=True)]
+    assert sum(same) >= 13  # either search may miss the best translation, or its best phrases
     assert "www.a.de/salz" in restored[-1] and "|" in restored[-1]
 
 

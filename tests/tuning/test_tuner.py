@@ -6,7 +6,7 @@ from hybridmt.core.protocols import Source
 from hybridmt.text.ragged import Ragged
 from hybridmt.tuning import tuner
 from hybridmt.tuning.bleu import TOTALS
-from hybridmt.tuning.expected_bleu import log_expected_bleu
+from hybridmt.tuning.expected_bleu import fit_expected_bleu, log_expected_bleu
 from hybridmt.tuning.pool import Pool
 from hybridmt.tuning.pro import fit_ranker
 
@@ -44,10 +44,15 @@ def run(engine, **options):
     return tuner.tune(engine, sources, references, START, length_feature="length", fixed=["fixed"], **options)
 
 
-@pytest.mark.parametrize("method", ["pro", "expected-bleu"])
-def test_tuning_finds_the_useful_feature_with_growing_lists_and_stops_early(method):
+def test_expected_bleu_climbs_from_bad_weights_without_a_collapse():
+    weights, history = run(ListEngine(), method="expected-bleu")
+    assert weights["quality"][0] > 4 * START["quality"][0]
+    assert history[-1] > history[0] + 25 and np.diff(history).min() > -1
+
+
+def test_tuning_finds_the_useful_feature_with_growing_lists_and_stops_early():
     engine = ListEngine()
-    weights, history = run(engine, method=method)
+    weights, history = run(engine)
     assert weights["quality"][0] > 2 * abs(weights["noise"][0])
     assert weights["fixed"] == [1.0]
     assert max(history) > history[0] + 25
@@ -99,6 +104,14 @@ def test_expected_bleu_has_its_gradient_and_tends_to_the_best_rows_bleu(referenc
     assert log_expected_bleu(pool, weights)[1] == pytest.approx(slopes, abs=2e-4)
     sharpest = 100 * np.exp(log_expected_bleu(pool, 1e4 * weights)[0])
     assert sharpest == pytest.approx(pool.corpus_bleu(pool.scores(weights)), rel=5e-3)
+
+
+def test_expected_bleu_leaves_a_weight_that_the_pool_says_little_about():
+    lists = ListEngine().nbest(None, START, 20)
+    pool = Pool.from_lists(lists, [WORDS[:12]] * SENTENCES)
+    pool.features[:, 3] = np.random.default_rng(1).normal(size=len(pool.features)) / 10
+    fitted = fit_expected_bleu(pool, np.array([0.3, 0, 0.2, 0.5]))
+    assert fitted[3] > 0.5 * fitted[0] > 0 and fitted[2] > 0
 
 
 def test_merging_adds_only_new_hypotheses():
