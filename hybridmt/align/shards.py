@@ -65,7 +65,7 @@ def _gather(values: np.ndarray, indices: np.ndarray, gathered: np.ndarray) -> No
 class _Merged(NamedTuple):
     """The corpus's slots for a run of source words, counted from the first of them."""
 
-    count: int
+    size: int
     of_twins: np.ndarray
     of_own_slots: np.ndarray  # for all shards, one after the other
     places: list[range]  # where each shard's belong
@@ -87,11 +87,11 @@ def share_slots(
     cuts = np.array([np.searchsorted(spool.read(shard.words), first_words) for shard in shards])
     count = 0
     for merged in thread_map(partial(_merge, spool, shards, twins), pairwise(cuts.T.tolist()), threads):
-        yield count + merged.count, count + merged.of_twins
+        yield count + merged.size, count + merged.of_twins
         pieces = np.split(merged.of_own_slots, offsets_of(list(map(len, merged.places)))[1:-1])
         for place, piece in zip(merged.places, pieces, strict=True):
             spool.write(place, piece + np.uint32(count))
-        count += merged.count
+        count += merged.size
 
 
 def _merge(

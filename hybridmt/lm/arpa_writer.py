@@ -103,9 +103,9 @@ def _put_number(text: np.ndarray, end: int, number: float) -> int:
     """Append a number in fixed point. Anything beyond 99, as the logarithm of 0 is, becomes 99."""
     scaled = np.uint32(min(abs(np.float64(number)), 99.0) * 10**_DECIMALS + 0.5)
     text[end] = _MINUS
-    end += number < 0 and scaled > 0
+    end += int(number < 0 and scaled > 0)
     text[end] = _ZERO + scaled // 10 ** (_DECIMALS + 1)
-    end += scaled >= 10 ** (_DECIMALS + 1)
+    end += int(scaled >= 10 ** (_DECIMALS + 1))
     for place in range(_DECIMALS):
         text[np.uint64(end + 1 + _DECIMALS - place)] = _ZERO + scaled % _TEN
         scaled //= _TEN

@@ -19,7 +19,8 @@ COPIED_BYTES = 16
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _BYTES = ir.VectorType(ir.IntType(8), COPIED_BYTES)
-_OPTIONS = {"_nrt": False, "forceinline": True}
+_intrinsic: Any = intrinsic  # its stubs take the typing context for an argument
+_OPTIONS: Any = {"_nrt": False, "forceinline": True}
 
 
 class _VectorType(types.Type):
@@ -70,7 +71,7 @@ def _pointer(context: Any, builder: Any, kind: Any, value: Any, index: Any, vect
     return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [index])
 
 
-@intrinsic
+@_intrinsic
 def _load(_: Any, rows: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_pointer(context, builder, rows, values[0], values[1], _FLOATS), align=4)
@@ -78,7 +79,7 @@ def _load(_: Any, rows: Any, row: Any) -> Any:
     return _VECTOR(rows, types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def _store(_: Any, rows: Any, row: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _pointer(context, builder, rows, values[0], values[1], _FLOATS), align=4)
@@ -86,7 +87,7 @@ def _store(_: Any, rows: Any, row: Any, vector: Any) -> Any:
     return types.void(rows, types.intp, _VECTOR), generate
 
 
-@intrinsic
+@_intrinsic
 def _splat(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = builder.insert_element(_FLOATS(None), values[0], ir.IntType(32)(0))
@@ -95,7 +96,7 @@ def _splat(_: Any, value: Any) -> Any:
     return _VECTOR(types.float32), generate
 
 
-@intrinsic
+@_intrinsic
 def _zero_up_to(_: Any, vector: Any, limit: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values), values[0], _FLOATS(None))
@@ -103,7 +104,7 @@ def _zero_up_to(_: Any, vector: Any, limit: Any) -> Any:
     return _VECTOR(_VECTOR, _VECTOR), generate
 
 
-@intrinsic
+@_intrinsic
 def _copy_bytes(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         copied = builder.load(_pointer(context, builder, source, values[2], values[3], _BYTES), align=1)
@@ -117,7 +118,7 @@ def _in_kernels(function: Callable[..., Any], implementation: Callable[..., Any]
 
 
 def _define_operator(operators: list[Callable[..., Any]], instruction: str) -> None:
-    @intrinsic
+    @_intrinsic
     def apply(_: Any, first: Any, second: Any) -> Any:
         return _VECTOR(_VECTOR, _VECTOR), lambda _, builder, __, values: getattr(builder, instruction)(
             *values
