@@ -1,6 +1,8 @@
 """Training the n-gram models over word classes as cached steps."""
 
 import math
+from collections.abc import Iterator, Sequence
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +32,7 @@ def class_lm_step(build: Build, name: str) -> Step:
         classes = (
             _pair_classes(data.source, data.target) if name == PAIR_LM else _target_classes(data.lm_text)
         )
-        runs = _spread_runs(texts[0], _COUNTED_WORDS)
-        tokens = Ragged.concatenate(classes.encode(*(text.span(run) for text in texts)) for run in runs)
-        release(*texts)
+        tokens = Ragged.concatenate(starmap(classes.encode, _spread_runs(texts, _COUNTED_WORDS)))
         estimate_into(folder / name, tokens, ORDERS[name], build.threads)
         save_struct(folder / name / CLASSES, classes)
 
@@ -56,11 +56,14 @@ def _pair_classes(source: Ragged, target: Ragged) -> WordClasses:
 
 
 def _sample(text: Ragged) -> Ragged:
-    return Ragged.concatenate(map(text.span, _spread_runs(text, _CLUSTERED_WORDS)))
+    return Ragged.concatenate(run for (run,) in _spread_runs([text], _CLUSTERED_WORDS))
 
 
-def _spread_runs(text: Ragged, words: int) -> list[range]:
-    """Runs of sentences from all over the text, with about so many words; or all of it."""
-    runs = shard_ranges(text.row_count, _RUN_SENTENCES)
-    count = math.ceil(len(runs) * words / max(len(text.values), words))
-    return [runs[number * len(runs) // count] for number in range(count)]
+def _spread_runs(texts: Sequence[Ragged], words: int) -> Iterator[list[Ragged]]:
+    """The same runs of rows from all over each text, with about so many words of the first; or all rows."""
+    runs = shard_ranges(texts[0].row_count, _RUN_SENTENCES)
+    count = math.ceil(len(runs) * words / max(len(texts[0].values), words))
+    for number in range(count):
+        rows = np.asarray(runs[number * len(runs) // count])
+        yield [text.take(rows) for text in texts]
+        release(*texts)
