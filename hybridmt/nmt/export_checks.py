@@ -15,7 +15,7 @@ _FLOAT, _INT8, _CODES = 0, 1, "fbhiee"  # the types' numbers, and by number thei
 _POSITIONS = 1024
 
 # The settings that choose code or serve as indices, with the values that an export of ours can have.
-_SWITCHES = {
+_SWITCHES: dict[str, list[int]] = {
     "activation": [0, 1, 2, 3],
     "alibi": [0],
     "alignment_heads": [1],
@@ -101,7 +101,7 @@ def _fits(variables: dict[str, _Variable], shape: Shape, pieces: int) -> bool:
             wanted[f"{name}_scale"] = wanted[name][:1]
     if "decoder/projection/bias" in variables:
         wanted["decoder/projection/bias"] = (pieces,)
-    switches = _SWITCHES | {
+    switches: dict[str, list[Any]] = _SWITCHES | {
         "num_heads": [blueprint.heads],
         "pre_norm": [blueprint.norm_first],
         "relative_attention_max_distance": [blueprint.most_distance],
