@@ -149,7 +149,9 @@ class Cluster(ExitStack):
         fetch, watch = asyncio.ensure_future(future), asyncio.ensure_future(self._watch())
         try:
             await asyncio.wait([fetch, watch], return_when=asyncio.FIRST_COMPLETED)
-            return (fetch if fetch.done() else watch).result()
+            if not fetch.done():
+                watch.result()  # it ends only by raising
+            return fetch.result()
         except KilledWorker as error:
             raise UserError(
                 f"Every worker that took a shard of {future.key.rpartition('-')[0]} died, perhaps for lack "
