@@ -1,5 +1,6 @@
 """Print the tables of docs/benchmarks.md."""
 
+import compileall
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -7,12 +8,13 @@ from pathlib import Path
 
 import click
 
-from benchmarks.build import measure_build, measure_start
+from benchmarks.build import measure_builds, measure_start, measure_unseen_pairs
 from benchmarks.combining import measure_combining
 from benchmarks.decoding import measure_decoding
 from benchmarks.directions import measure_directions
 from benchmarks.evaluation import measure_evaluation
 from benchmarks.filtering import measure_filtering
+from benchmarks.headline import draw_chart, headline_table, merge_races
 from benchmarks.measuring import Setup, Table, hybridmt, markdown
 from benchmarks.memories import measure_leakage, measure_memories
 from benchmarks.moses_engine import measure_moses_engine
@@ -20,14 +22,16 @@ from benchmarks.neural import measure_nmt_training, measure_nmt_translation
 from benchmarks.neural_lm import measure_neural_decoding, measure_neural_gains, measure_neural_training
 from benchmarks.phrases import measure_phrases
 from benchmarks.pretrained import measure_pretrained
+from benchmarks.scale import measure_scale
 from benchmarks.selected_builds import measure_selected_builds
 from benchmarks.selection import measure_selection
 from benchmarks.service import measure_service
 from benchmarks.stages import measure_alignment, measure_lm
 
 _SECTIONS: dict[str, Callable[[Setup], Table]] = {
-    "multi30k": partial(measure_build, "multi30k"),
-    "news": partial(measure_build, "news"),
+    "builds": measure_builds,
+    "unseen-pairs": measure_unseen_pairs,
+    "scale": measure_scale,
     "start": measure_start,
     "align": measure_alignment,
     "lm": measure_lm,
@@ -62,19 +66,29 @@ _EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
     "--moses-run", multiple=True, type=_EXISTING, help="A finished run of it, named after its corpus."
 )
 @click.option("--moses", envvar="MOSES", hidden=True, type=_EXISTING)
+@click.option("--record", type=click.Path(path_type=Path), help="A file that keeps the ratios between runs.")
+@click.option("--chart", type=click.Path(path_type=Path), help="Draw the ratios in this picture.")
 def main(
     sections: tuple[str, ...],
     data: Path,
     moses_baseline: Path | None,
     moses: Path | None,
     moses_run: tuple[Path, ...],
+    record: Path | None,
+    chart: Path | None,
 ) -> None:
     """Time each section, or all, beside the peers in $MOSES and on PATH. Run it on a quiet machine."""
+    compileall.compile_dir(Path(__file__).parents[1] / "hybridmt", quiet=1)  # as pip does
     with tempfile.TemporaryDirectory() as scratch:
+        setup = Setup(data, Path(scratch), moses, moses_baseline, moses_runs=moses_run)
         hybridmt("smt", "build", "--pair", "de-en", "--out", Path(scratch, "warm-up"))  # compiles the kernels
         for name in sections or _SECTIONS:
-            table = _SECTIONS[name](Setup(data, Path(scratch), moses, moses_baseline, moses_runs=moses_run))
-            click.echo(f"## {name}\n\n{markdown(table)}\n")
+            click.echo(f"## {name}\n\n{markdown(_SECTIONS[name](setup))}\n")
+            races = merge_races(record, setup.races) if record else setup.races
+    if races:
+        click.echo(f"## Beside the peers\n\n{markdown(headline_table(races))}")
+    if races and chart:
+        draw_chart(races, chart)
 
 
 if __name__ == "__main__":

@@ -6,18 +6,22 @@ from pathlib import Path
 
 import sacrebleu
 
-from benchmarks.measuring import Setup, Table, hybridmt, run
+from benchmarks.measuring import Race, Setup, Table, corpus_options, hybridmt, run
 from hybridmt.corpora.lines import read_lines
 
-# Each of our steps, and the stages of Moses that do its work.
+# Each row's steps of ours, and the stages of Moses that do their work.
 STAGES = {
-    "Tokenise, truecase, clean": ("prepare", ["prepare"]),
-    "Word alignment": ("align", ["classes", "align"]),
-    "Phrase and reordering tables": ("phrases", ["phrases"]),
-    "6-gram language model": ("lm", ["lm"]),
-    "Tuning": ("tune", ["tune"]),
+    "Tokenise, truecase, clean": (["prepare", "back-off"], ["prepare"]),
+    "Word alignment": (["align"], ["classes", "align"]),
+    "Phrase and reordering tables": (["phrases"], ["phrases"]),
+    "Language models": (["lm", "class_lm", "pair_lm"], ["lm"]),
+    "Tuning": (["tune"], ["tune"]),
 }
 TEST_SET, WHOLE_BUILD = "Test set with MBR, loading included", "Whole build"
+
+# One run of the baseline script on each corpus, on one machine; docs/benchmarks.md has the method.
+_RECORDED_MULTI30K_SECONDS = 449
+_RECORDED_NEWS = (27, 2552, 264, 17, 519, 166, 3545), 1884, 20.37  # each row's seconds, megabytes, BLEU
 
 
 def output_bleu(output: Path, corpus: Path) -> float:
@@ -26,10 +30,9 @@ def output_bleu(output: Path, corpus: Path) -> float:
 
 def _ours(corpus: Path, scratch: Path) -> tuple[dict[str, float], float, float]:
     system, output = scratch / f"{corpus.name}-system", scratch / f"{corpus.name}.hyp"
-    parts = [argument for part in ("train", "dev", "test") for argument in (f"--{part}", corpus / part)]
-    build = hybridmt("smt", "build", "--pair", "de-en", *parts, "--out", system)
+    build = hybridmt("smt", "build", "--pair", "de-en", *corpus_options(corpus), "--out", system)
     steps = json.loads((system / "system.json").read_text(encoding="utf-8"))["stage_seconds"]
-    seconds = {label: steps[step] for label, (step, _) in STAGES.items()}
+    seconds = {label: sum(steps[name] for name in names) for label, (names, _) in STAGES.items()}
     seconds[TEST_SET] = hybridmt("translate", system, "-i", corpus / "test.de", "-o", output).seconds
     return seconds | {WHOLE_BUILD: build.seconds}, build.peak_megabytes, output_bleu(output, corpus)
 
@@ -44,21 +47,55 @@ def run_moses_baseline(script: Path, corpus: Path, scratch: Path) -> tuple[dict[
     return seconds, whole.peak_megabytes, output_bleu(folder / "test.hyp", corpus)
 
 
-def measure_build(name: str, setup: Setup) -> Table:
-    corpus = setup.data / name
-    seconds, memory, bleu = _ours(corpus, setup.scratch)
-    table: Table = [
-        ["Seconds", "hybridmt"],
-        *map(list, seconds.items()),
-        ["Peak memory, MB", memory],
-        ["Test BLEU", bleu],
-    ]
-    if not (setup.moses and setup.moses_baseline):
-        return table
-    theirs, memory, bleu = run_moses_baseline(setup.moses_baseline, corpus, setup.scratch)
-    ratios = [[theirs[label], f"{theirs[label] / seconds[label]:.0f}x"] for label in seconds]
-    beside = [["Moses", "Ratio"], *ratios, [memory, ""], [bleu, ""]]
-    return [[*ours, *more] for ours, more in zip(table, beside, strict=True)]
+def measure_builds(setup: Setup) -> Table:
+    """Moses takes an hour on news, so its recorded run is scaled by its time on Multi30k now."""
+    corpora = {"Multi30k": setup.data / "multi30k", "news": setup.data / "news"}
+    ours = {name: _ours(corpus, setup.scratch) for name, corpus in corpora.items()}
+    theirs = {}
+    if setup.moses and setup.moses_baseline:
+        theirs["Multi30k"] = run_moses_baseline(setup.moses_baseline, corpora["Multi30k"], setup.scratch)
+        scale = theirs["Multi30k"][0][WHOLE_BUILD] / _RECORDED_MULTI30K_SECONDS
+        seconds = {
+            label: scale * value for label, value in zip(ours["news"][0], _RECORDED_NEWS[0], strict=True)
+        }
+        theirs["news"] = seconds, *_RECORDED_NEWS[1:]
+
+    columns = [["Seconds", *ours["news"][0], "Peak memory of a process, MB", "Test BLEU"]]
+    for name, (seconds, memory, bleu) in ours.items():
+        columns.append([f"{name}: hybridmt", *seconds.values(), memory, bleu])
+        if name in theirs:
+            peer_seconds, peer_memory, peer_bleu = theirs[name]
+            columns.append(["Moses", *peer_seconds.values(), peer_memory, peer_bleu])
+            columns.append(
+                ["Ratio", *(f"{peer_seconds[row] / seconds[row]:.0f}x" for row in seconds), "", ""]
+            )
+            peer = "Moses" if name == "Multi30k" else "Moses (scaled)"
+            times, quality = (
+                (seconds[WHOLE_BUILD], peer_seconds[WHOLE_BUILD]),
+                f"BLEU {bleu:.1f} against {peer_bleu:.1f}",
+            )
+            setup.races.append(Race(f"Whole build, {name}", peer, *times, 20, quality))
+    return list(zip(*columns, strict=True))
+
+
+def measure_unseen_pairs(setup: Setup) -> Table:
+    """Languages that no default was chosen on."""
+    table: Table = [["Pair", "BLEU", "Moses' BLEU", "p", "chrF", "Moses' chrF"]]
+    for language in ("fi", "ru") if setup.moses and setup.moses_baseline else ():
+        pair = f"{language}-en"
+        corpus, system, peer = (
+            setup.data / "pairs" / pair,
+            setup.scratch / pair,
+            setup.scratch / f"{pair}-moses",
+        )
+        hybridmt("smt", "build", "--pair", pair, *corpus_options(corpus), "--out", system)
+        run(setup.moses_baseline, language, "en", corpus, peer)
+        scored = hybridmt(
+            "compare", peer / "test.hyp", system, "--pair", pair, "--test", corpus / "test", "--json"
+        )
+        theirs, ours = json.loads(scored.output)
+        table.append([pair, ours["bleu"], theirs["bleu"], ours["p_value"], ours["chrf"], theirs["chrf"]])
+    return table
 
 
 def measure_start(setup: Setup) -> Table:

@@ -2,7 +2,7 @@
 
 import json
 
-from benchmarks.measuring import Setup, Table, hybridmt
+from benchmarks.measuring import Setup, Table, corpus_options, hybridmt
 
 _OTHERS = ("cs", "de", "fi", "kk", "lt", "ru")
 _PAIRS = [*(f"{a}-{b}" for other in _OTHERS for a, b in ((other, "en"), ("en", other))), "ar-en", "zh-en"]
@@ -13,7 +13,7 @@ def measure_directions(setup: Setup) -> Table:
     for pair in _PAIRS:
         (other,) = set(pair.split("-")) - {"en"}
         data = setup.data / ("multi30k" if other == "de" else f"pairs/{other}-en")
-        parts = [argument for part in ("train", "dev", "test") for argument in (f"--{part}", data / part)]
+        parts = corpus_options(data)
         system = setup.scratch / pair
         hybridmt("smt", "build", "--pair", pair, *parts, "--out", system)
         (scores,) = json.loads(hybridmt("evaluate", system, "--test", data / "test", "--json").output)

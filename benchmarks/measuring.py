@@ -78,6 +78,10 @@ def hybridmt(*arguments: object, text: str = "", **environment: object) -> Run:
         return run(sys.executable, "-m", "hybridmt", *arguments, environment=environment, text=text)
 
 
+def corpus_options(folder: Path) -> list[object]:
+    return [argument for part in ("train", "dev", "test") for argument in (f"--{part}", folder / part)]
+
+
 def markdown(table: Table) -> str:
     def cell(value: object) -> str:
         if isinstance(value, float):

@@ -4,7 +4,7 @@ import json
 import re
 
 from benchmarks.build import STAGES, TEST_SET, WHOLE_BUILD, output_bleu, run_moses_baseline
-from benchmarks.measuring import Setup, Table, hybridmt
+from benchmarks.measuring import Setup, Table, corpus_options, hybridmt
 
 _ITERATIONS = 10
 _OUR_STEPS = {  # by the native engine's step that does the same
@@ -19,12 +19,14 @@ _OUR_STEPS = {  # by the native engine's step that does the same
 def measure_moses_engine(setup: Setup) -> Table:
     """Needs a container engine, and the image that `hybridmt moses image` makes."""
     corpus, system, output = setup.data / "multi30k", setup.scratch / "in-container", setup.scratch / "in.hyp"
-    parts = [argument for part in ("train", "dev", "test") for argument in (f"--{part}", corpus / part)]
+    parts = corpus_options(corpus)
     options = ["--engine", "moses", "--preset", "paper", "--tune-iterations", _ITERATIONS, "--out", system]
     image = {"HYBRIDMT_MOSES": ""}
     build = hybridmt("smt", "build", "--pair", "de-en", *parts, *options, **image)
     steps = json.loads((system / "system.json").read_text(encoding="utf-8"))["stage_seconds"]
-    ours = {label: sum(steps[name] for name in _OUR_STEPS[step]) for label, (step, _) in STAGES.items()}
+    ours = {
+        label: sum(steps[name] for name in _OUR_STEPS[native[0]]) for label, (native, _) in STAGES.items()
+    }
     ours[TEST_SET] = hybridmt("translate", system, "-i", corpus / "test.de", "-o", output, **image).seconds
     ours[WHOLE_BUILD] = build.seconds
     our_iterations = re.findall(r"(\d+) iterations", build.output)[0]

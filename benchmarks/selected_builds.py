@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from benchmarks.measuring import Setup, Table, hybridmt
+from benchmarks.measuring import Setup, Table, corpus_options, hybridmt
 
 PICTURE = Path("selection-shares.png")  # in the working directory
 _PERCENTS = (5, 20, 50)
@@ -24,7 +24,7 @@ class Build(NamedTuple):
 
 
 def build(news: Path, system: Path, method: str, percent: int, pool_words: int) -> Build:
-    options = [argument for part in ("train", "dev", "test") for argument in (f"--{part}", news / part)]
+    options = corpus_options(news)
     if percent < 100:
         options += [
             "--select-words",
