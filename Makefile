@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-bounds lint
+.PHONY: demo test test-bounds lint platforms
 
 demo: $(INSTALLED)
 	$(BIN)/hybridmt smt build --pair de-en --out demo/tuned
@@ -22,6 +22,14 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every requirement must have a wheel for macOS and Windows. pip would judge the markers by this machine.
+platforms: $(INSTALLED)
+	$(BIN)/pip install --quiet uv
+	for platform in aarch64-apple-darwin x86_64-pc-windows-msvc; do \
+	  MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet pyproject.toml --only-binary :all: \
+	    --extra cluster --extra pretrained --extra serve --python-platform $$platform >/dev/null || exit 1; \
+	done
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
