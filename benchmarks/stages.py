@@ -29,7 +29,7 @@ def _kenlm(setup: Setup, programs: Path, text: Path) -> Iterator[tuple[str, Run]
     yield "lmplz, to ARPA", estimated
     built = run(programs / "build_binary", arpa, binary)
     peak = max(estimated.peak_megabytes, built.peak_megabytes)
-    yield "lmplz, then build_binary", Run(estimated.seconds + built.seconds, peak, "")
+    yield "lmplz, then build_binary", Run(estimated.seconds + built.seconds, peak, "", "")
     binary.unlink()
     commands = lmplz, [programs / "build_binary", "/dev/stdin", binary]
     yield (
