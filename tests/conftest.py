@@ -1,13 +1,37 @@
 import logging
+import os
 
 import pytest
 from hypothesis import settings
 
+from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.progress import log
 
 # No deadline: the first example may have to compile a kernel.
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+
+NAMED_ENGINE = os.environ.get("DOCKER_HOST")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_default_engine(tmp_path_factory):
+    """Without DOCKER_HOST, Docker's library would ask the default socket, which no test may use."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOCKER_HOST", NAMED_ENGINE or f"unix://{tmp_path_factory.getbasetemp()}/none")
+        yield
+
+
+@pytest.fixture(scope="session")
+def engine_address(no_default_engine):
+    """Where a container engine answers. Without one, the test is skipped."""
+    from hybridmt.moses.container import connect
+
+    try:
+        connect().close()
+    except UserError:
+        pytest.skip("DOCKER_HOST names no container engine that answers")
+    return NAMED_ENGINE
 
 
 @pytest.fixture(autouse=True)

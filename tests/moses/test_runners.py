@@ -24,9 +24,9 @@ WAITING = Job("sort")  # for input that never comes
 
 
 @pytest.fixture(scope="module")
-def image():
-    if not os.environ.get("DOCKER_HOST") or sys.platform != "linux":
-        pytest.skip("DOCKER_HOST names no container engine on Linux")
+def image(engine_address):
+    if sys.platform != "linux":
+        pytest.skip("the image is made of this machine's programs, which must be Linux's")
     archive, name, client = io.BytesIO(), f"hybridmt-test-{secrets.token_hex(4)}", connect()
     programs = {f"{PROGRAM_FOLDER}/sort": shutil.which("sort"), "/bin/ls": shutil.which("ls")}
     linked = subprocess.run(["ldd", *programs.values()], capture_output=True, text=True, check=True).stdout

@@ -16,6 +16,8 @@ from hybridmt.runtime.files import step_cache_folder
 from tests.references import MOSES, needs_moses, sample_lines, write_lines
 
 pytestmark = pytest.mark.usefixtures("no_engine")
+# What Moses' pipeline builds too.
+PLAIN_MODEL = {"class_lm": False, "pair_lm": False, "smooth_phrases": False, "back_off": False}
 
 
 @pytest.fixture
@@ -50,14 +52,16 @@ def test_the_paper_preset_builds_resumes_and_lends_its_links_to_the_native_engin
         hybridmt.load(moved).translate(sample_lines("train", "de")[80:90]) == report.results[0].translations
     )
     assert fresh_steps(build("again", engine="moses", lm_order=3, back_off=False)) == ["kenlm", "tune"]
-    mixed = build("mixed", aligner="mgiza", back_off=False)
+    mixed = build("mixed", aligner="mgiza", **PLAIN_MODEL)
     assert fresh_steps(mixed) == ["phrases", "lm", "tune"] and mixed.phrase_pairs == report.phrase_pairs
 
 
 @needs_moses
 def test_from_the_same_links_both_engines_give_the_same_features(build):
     lines = sample_lines("train", "de")[:10]
-    reports = [build(engine, engine=engine, aligner="native") for engine in ("native", "moses")]
+    reports = [
+        build(engine, engine=engine, aligner="native", **PLAIN_MODEL) for engine in ("native", "moses")
+    ]
     assert "mgiza" not in fresh_steps(reports[1])
     for (ours,), (theirs,) in zip(*(hybridmt.load(r.folder).nbest(lines, 1) for r in reports), strict=True):
         assert theirs.text == ours.text

@@ -1,7 +1,6 @@
 import gc
 import json
 import math
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -26,7 +25,6 @@ from hybridmt.systems.glossaries import store_glossary
 from tests.references import MOSES, needs_moses
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "moses-format-1"
-ENGINE = os.environ.get("DOCKER_HOST")
 pytestmark = pytest.mark.usefixtures("no_engine")
 
 
@@ -75,9 +73,8 @@ def test_one_decoder_answers_every_call_and_ends_with_the_system(folder, started
     assert started[0].wait() == 137
 
 
-@pytest.mark.skipif(not ENGINE, reason="DOCKER_HOST names no container engine")
-def test_the_decoder_runs_in_a_container_until_it_is_closed(folder, monkeypatch):
-    monkeypatch.setenv("DOCKER_HOST", ENGINE)
+def test_the_decoder_runs_in_a_container_until_it_is_closed(folder, engine_address, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", engine_address)
     client = connect()
     if not has_image(client, DEFAULT_IMAGE):
         pytest.skip(f"there is no image {DEFAULT_IMAGE}")
