@@ -20,7 +20,7 @@ def checksum(content: Path | bytes) -> str:
     if isinstance(content, bytes):
         return xxhash.xxh3_64_hexdigest(content)
     with content.open("rb") as file:
-        return file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def file_stamps(folder: Path, paths: Iterable[Path]) -> dict[str, tuple[int, ...]]:

@@ -71,7 +71,10 @@ def _learn(folder: Path, data: PreparedData, copied: Container[str], max_length:
     left = casing.limited_to(write_text(folder, "source", "source_words", blocks, vocabulary))
 
     examples = list(_seen_once(data.source, vocabulary, counts))
-    features = (name_features(*each, lambda word: counts[word.lower()] <= RARE) for each in examples)
+    features = (
+        name_features(before, word, after, lambda token: counts[token.lower()] <= RARE)
+        for before, word, after in examples
+    )
     lessons = Lessons(
         changes=list(changes),
         name_weights=learn_name_weights(features, [word.lower() in copied for _, word, _ in examples]),
