@@ -19,7 +19,7 @@ from hybridmt.text.ragged import Ragged
 from tests.references import MOSES, needs_moses, sample_lines
 
 BOTH = ["class_lm", "pair_lm"]
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "smt-classes-format-1"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "smt-classes-format-2"
 
 
 @pytest.mark.parametrize(

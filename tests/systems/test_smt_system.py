@@ -39,6 +39,14 @@ def test_a_system_in_format_1_opens():
     assert system.translate(["Die Suppe ist kalt."]) == ["The soup is cold."]
 
 
+def test_a_default_build_in_format_2_opens_and_scores_as_it_did():
+    system = hybridmt.load(Path(__file__).parents[1] / "fixtures/smt-format-2")
+    lines = ["Die Suppe ist kalt.", "Ich sehe den Tisch und das Haus von Anna."]
+    assert system.manifest.format_version == 2
+    assert system.translate(lines) == ["The soup is cold.", "I see the table and the house von Anna."]
+    assert [best.score for (best,) in system.nbest(lines, 1)] == pytest.approx([2.1272, -195.3026], abs=1e-3)
+
+
 def test_blank_lines_stay_blank_and_no_model_is_asked(copy):
     system = hybridmt.load(copy)
     assert system.translate(["", LINE, " \t"]) == ["", "The soup is too sweet.", ""]
