@@ -19,8 +19,9 @@ def test_pages_are_released_only_where_room_is_short(tmp_path, monkeypatch, room
     before = process.memory_info().rss
     monkeypatch.setattr("hybridmt.runtime.memory._budget", before + room * MEGABYTE)
     with within_budget((stored,)):
-        assert stored[::1024].sum() == 64 * 1024
-        deadline = time.monotonic() + (0.05 if stays else 10)
-        while process.memory_info().rss > before + 32 * MEGABYTE and time.monotonic() < deadline:
-            time.sleep(0.005)
+        for part in np.split(stored, 8):  # so that the reading cannot outrun a watcher that gets no CPU
+            assert part[::1024].sum() == 8 * 1024
+            deadline = time.monotonic() + (0.05 if stays else 30)
+            while process.memory_info().rss > before + 32 * MEGABYTE and time.monotonic() < deadline:
+                time.sleep(0.005)
         assert (process.memory_info().rss > before + 32 * MEGABYTE) == stays

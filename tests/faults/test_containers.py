@@ -15,7 +15,7 @@ from hybridmt.moses import container
 from hybridmt.moses.runner import Job
 from hybridmt.moses.workplace import Workplace
 
-TIME_OUT = 0.3  # the client's, in place of its usual minute
+TIME_OUT = 3  # the client's, in place of its usual minute; a busy machine's answers must still meet it
 ANSWERS = {"ApiVersion": "1.43", "Id": "0" * 12}
 
 
@@ -29,7 +29,7 @@ class Engine(BaseHTTPRequestHandler):
             self.wfile.write(b"HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
             server.started.wait()
         if action in ("attach", "wait"):
-            time.sleep(2 * TIME_OUT)
+            time.sleep(TIME_OUT + 0.5)
         if action == "attach":
             self.wfile.write(struct.pack(">BxxxL", 2, 10) + b"last word\n")
             return

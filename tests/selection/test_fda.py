@@ -160,14 +160,20 @@ def test_processes_threads_and_one_worker_agree(run, monkeypatch):
 def test_only_as_many_shards_run_at_once_as_fit(monkeypatch):
     monkeypatch.setattr("hybridmt.selection.workers.memory_room", lambda: 2 << 30)
 
-    def thread(_):
-        time.sleep(0.01)
-        return threading.get_ident()
+    def threads_used(needs, at_least):
+        together = threading.Barrier(at_least, timeout=60)
+
+        def thread(_):
+            together.wait()
+            time.sleep(0.01)
+            return threading.get_ident()
+
+        return len(set(Workers(4).map(thread, range(12), needs)))
 
     assert Workers(64).count == 5
-    assert [len(set(Workers(4).map(thread, range(12), needs))) for needs in (1 << 30, 3 << 29)] == [2, 1]
+    assert (threads_used(1 << 30, at_least=2), threads_used(3 << 29, at_least=1)) == (2, 1)
     with pytest.raises(UserError, match=r"needs 3 GiB.*--shards"):
-        Workers(4).map(thread, range(12), 3 << 30)
+        threads_used(3 << 30, at_least=1)
 
 
 @pytest.mark.parametrize(
