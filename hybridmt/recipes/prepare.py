@@ -18,7 +18,7 @@ from hybridmt.corpora.symptoms import looks_lowercased, spread_sample, symptoms
 from hybridmt.recipes.prepare_casing import Rows, clean, write_lm_text, write_source
 from hybridmt.recipes.prepare_reading import Pairs, store_corpora, store_file, store_lines, tokenize_texts
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.memory import format_size, memory_budget
+from hybridmt.runtime.memory import format_size, memory_budget, memory_reserve
 from hybridmt.runtime.progress import log, progress
 from hybridmt.runtime.scratch import scratch_folder
 from hybridmt.runtime.steps import StepCache
@@ -214,7 +214,7 @@ def _prepare(
 
 
 def _require_memory(pairs: int) -> None:
-    if (needed := pairs * _BYTES_PER_PAIR) > memory_budget():
+    if (needed := pairs * _BYTES_PER_PAIR) > memory_budget() + memory_reserve():
         raise UserError(
             f"Cleaning {pairs:,} pairs takes {format_size(needed)} of memory, more than this job has. "
             "Give more --memory, or --select fewer pairs."

@@ -14,6 +14,7 @@ _SHARE_OF_FREE = 0.75
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 _budget: int | None = None  # one for the process, as its memory is
+_is_given = False  # by the user
 
 
 def parse_size(size: str | int) -> int:
@@ -45,7 +46,22 @@ def free_memory() -> int:
 
 def memory_budget() -> int:
     """The bytes that this job may hold at once, its worker processes included."""
-    return _budget or max(int(_SHARE_OF_FREE * free_memory()), SMALLEST_BUDGET)
+    if _budget:
+        return _budget
+    # What the process holds already, as a notebook's may be gigabytes, is not among what is free.
+    share = psutil.Process().memory_info().rss + _SHARE_OF_FREE * psutil.virtual_memory().available
+    return int(
+        max(min([share, *(_SHARE_OF_FREE * each for each in _control_group_limits())]), SMALLEST_BUDGET)
+    )
+
+
+def memory_reserve() -> int:
+    """How far work that cannot be cut smaller may go past the budget: not at all past one that was given.
+
+    What is free at one moment is no reason to refuse a job, since the system can make room.
+    """
+    whole = min([psutil.virtual_memory().total, *_control_group_limits()])
+    return 0 if _is_given else max(whole - memory_budget(), 0)
 
 
 def memory_room() -> int:
@@ -55,9 +71,10 @@ def memory_room() -> int:
 
 def fitting_threads(threads: int, *, each: int, shared: int, work: str) -> int:
     """How many of `threads` have room for `each` bytes beside the `shared` ones. If none can, refuse."""
-    if (least := SMALLEST_BUDGET // 3 + shared + each) > memory_budget():
+    least, most = SMALLEST_BUDGET // 3 + shared + each, memory_budget() + memory_reserve()
+    if least > most:
         raise UserError(
-            f"{work} needs {format_size(least)} of memory, and may use {format_size(memory_budget())}. "
+            f"{work} needs {format_size(least)} of memory, and may use {format_size(most)}. "
             "Raise --memory, or use less data."
         )
     return max(min(threads, (memory_room() - shared) // max(each, 1)), 1)
@@ -66,12 +83,13 @@ def fitting_threads(threads: int, *, each: int, shared: int, work: str) -> int:
 @contextmanager
 def limited_memory(size: str | int | None) -> Iterator[None]:
     """Set the budget. `None` keeps an enclosing one, or else takes a share of what is free now."""
-    global _budget
+    global _budget, _is_given
     chosen = memory_budget() if size is None else parse_size(size)
     if chosen < SMALLEST_BUDGET:
         raise UserError(f"--memory {size} is too little to work in. Give 1G or more, with its unit.")
-    enclosing, _budget = _budget, chosen
+    enclosing = _budget, _is_given
+    _budget, _is_given = chosen, _is_given or size is not None
     try:
         yield
     finally:
-        _budget = enclosing
+        _budget, _is_given = enclosing

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.memory import format_size, memory_room
+from hybridmt.runtime.memory import format_size, memory_reserve, memory_room
 from hybridmt.runtime.parallel import Result, Shard, thread_map
 from hybridmt.runtime.processes import SpawnPool, explaining_dead_workers
 from hybridmt.runtime.shards import on_cluster, shard_map
@@ -53,9 +53,9 @@ class Workers(ExitStack):
         No more run at once than there is room for, if each `needs` so many bytes.
         """
         room = memory_room() - self._spawned * _PROCESS_BYTES
-        if needs > memory_room() and not on_cluster():
+        if needs > (left := memory_room() + memory_reserve()) and not on_cluster():
             raise UserError(
-                f"A shard of the pool needs {format_size(needs)}, and {format_size(memory_room())} is left. "
+                f"A shard of the pool needs {format_size(needs)}, and {format_size(left)} is left. "
                 "Give more --memory, or run `hybridmt select` with more --shards."
             )
         return shard_map(work, shards, max(min(self.count, room // max(needs, 1)), 1), self._map_here)

@@ -111,6 +111,7 @@ def test_shards_blocks_and_workers_change_nothing(prepare, monkeypatch, tmp_path
 
 def test_more_pairs_than_memory_can_clean_are_refused(prepare, monkeypatch):
     monkeypatch.setattr(prepare_module, "memory_budget", lambda: 1000)
+    monkeypatch.setattr(prepare_module, "memory_reserve", lambda: 0)
     with pytest.raises(UserError, match=r"Cleaning 40 pairs takes .* Give more --memory"):
         prepare()
 

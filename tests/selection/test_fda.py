@@ -159,6 +159,7 @@ def test_processes_threads_and_one_worker_agree(run, monkeypatch):
 
 def test_only_as_many_shards_run_at_once_as_fit(monkeypatch):
     monkeypatch.setattr("hybridmt.selection.workers.memory_room", lambda: 2 << 30)
+    monkeypatch.setattr("hybridmt.selection.workers.memory_reserve", lambda: 0)
 
     def threads_used(needs, at_least):
         together = threading.Barrier(at_least, timeout=60)
