@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from hybridmt.core.arrays import load_array, save_array
 from hybridmt.runtime.errors import UserError
 from hybridmt.text.casing import Truecaser
-from hybridmt.text.names import name_features, name_log_odds
-from hybridmt.text.numbers import with_target_marks
+from hybridmt.text.names import COMPANY_FORMS, TITLES, name_features, name_log_odds, tells_against_names
+from hybridmt.text.numbers import names_something, with_target_marks
 from hybridmt.text.spacing import is_unspaced
 from hybridmt.text.word_parts import COMMON, LONGEST_ENDING, Change, WordParts
 
@@ -98,8 +98,16 @@ class BackOff:
     def _is_rare(self, word: str) -> bool:
         return self._counts.get(word.lower(), 0) <= RARE
 
-    def as_number(self, word: str) -> str:
-        return with_target_marks(word, self.lessons.swapped_shapes)
+    def as_number(self, before: str, word: str) -> str:
+        return word if names_something(before, word) else with_target_marks(word, self.lessons.swapped_shapes)
+
+    def is_announced_name(self, before: str, word: str, after: str, target_words: Container[str]) -> bool:
+        """Whether it follows a title or a first name, or is a company's. Its spelling then has no say."""
+        announces = before in TITLES or (before.istitle() and before.isalpha() and before in target_words)
+        return word[0].isupper() and (
+            after in COMPANY_FORMS
+            or (announces and not tells_against_names(self.lessons.name_weights, before))
+        )
 
     def as_in_training(self, word: str) -> list[str]:
         """The parts of a compound that training split, or none."""

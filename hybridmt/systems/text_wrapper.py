@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from hybridmt.core.protocols import ForcedSpan, Source
 from hybridmt.systems.back_off import BackOff
 from hybridmt.text.casing import Truecaser, detruecase
 from hybridmt.text.detokenizer import STRAIGHT_QUOTES
+from hybridmt.text.identifiers import identifiers
 from hybridmt.text.languages import Pair
 from hybridmt.text.normalizing import normalize
 from hybridmt.text.segments import protected_spans, segment_ranges
@@ -134,7 +135,10 @@ class TextWrapper:
             tokens = [usual(token) for token in tokens]  # the little known of words in capitals is of no use
         line_tokens = _Tokens(tokens, as_written, protected_spans(as_written, known))
         if self.back_off and not known.issuperset(tokens):
-            line_tokens = self._backed_off(self.back_off, line_tokens)
+            in_identifiers = (
+                self.source_tokenizer.tokenize(found) if (found := " ".join(identifiers(line))) else ()
+            )
+            line_tokens = self._backed_off(self.back_off, line_tokens, set(in_identifiers))
         return PreparedLine(
             cut_segments(*line_tokens),
             capitalize=not (_starts_in_lower_case(as_written) and self._source_is_cased),
@@ -142,17 +146,19 @@ class TextWrapper:
             recased={new: old for new, old in recased.items() if not self.target_casing.knows(new)},
         )
 
-    def _backed_off(self, back_off: BackOff, line: _Tokens) -> _Tokens:
+    def _backed_off(self, back_off: BackOff, line: _Tokens, in_identifiers: Container[str]) -> _Tokens:
         """The line with known words in place of unknown ones, and its unknown numbers as the target's."""
         is_protected, known = {at for span in line.protected for at in span}, self._known
         new, starts = _Tokens([], [], []), []
         for at, token in enumerate(line.tokens):
             start, parts, written = len(new.tokens), [], line.as_written[at]
-            if token not in known and at not in is_protected:
-                parts = back_off.as_in_training(token)
-                if not parts and not self.target_casing.knows(token):
-                    parts = back_off.known_words(line.tokens, at)
-                if (written := back_off.as_number(token)) != token:
+            if token not in known and at not in is_protected and written not in in_identifiers:
+                before, after = line.tokens[at - 1] if at else "", "".join(line.tokens[at + 1 : at + 2])
+                if not back_off.is_announced_name(before, token, after, self.target_casing.known):
+                    parts = back_off.as_in_training(token)
+                    if not parts and not self.target_casing.knows(token):
+                        parts = back_off.known_words(line.tokens, at)
+                if (written := back_off.as_number(before, token)) != token:
                     new.protected.append(range(start, start + 1))
             new.tokens.extend(parts or [token])
             new.as_written.extend(parts or [written])

@@ -8,6 +8,9 @@ import numpy as np
 
 _ROUNDS, _LONGEST_STEP, _LEAST_WEIGHT = 4, 1.5, 0.1
 _FEATURES = 10
+_TITLES = "Dr Dr. Prof. Mr Mr. Mrs Mrs. Ms Ms. Herr Herrn Frau Hr. Fr. Mme Sr. Sra. Sig."
+_COMPANY_FORMS = "AG GmbH KG Inc Inc. LLC Ltd Ltd. Corp. S.A. B.V. Oy"
+TITLES, COMPANY_FORMS = frozenset(_TITLES.split()), frozenset(_COMPANY_FORMS.split())
 
 
 def name_features(before: str, word: str, after: str, is_rare: Callable[[str], bool]) -> list[str]:
@@ -39,3 +42,8 @@ def learn_name_weights(examples: Iterable[list[str]], copied: Sequence[bool]) ->
 
 def name_log_odds(weights: Mapping[str, float], features: Iterable[str]) -> float:
     return sum(weights.get(feature, 0.0) for feature in features)
+
+
+def tells_against_names(weights: Mapping[str, float], before: str) -> bool:
+    """Whether training mostly translated the words with a capital that followed this one."""
+    return weights.get(f"A<{before}", 0.0) < 0

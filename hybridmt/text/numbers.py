@@ -16,6 +16,9 @@ _SHAPES = {
 }
 # Where the comma is the decimal mark, 1,234 does not show that it groups digits too.
 _LOOKALIKES = {"decimal comma": "grouped by commas", "decimal point": "grouped by points"}
+_is_label = re.compile(
+    r"(?i)§+|v\.?|ver\.|n[or]\.|fig\.|\w*(?:version|nummer)|release|build|section|chapter|figure|table"
+).fullmatch
 
 
 def _shapes(word: str) -> Iterator[str]:
@@ -36,3 +39,10 @@ def learn_swapped_shapes(source_words: Iterable[str], target_words: Container[st
 
 def with_target_marks(word: str, swapped_shapes: Container[str]) -> str:
     return word.translate(_SWAP) if any(shape in swapped_shapes for shape in _shapes(word)) else word
+
+
+def names_something(before: str, number: str) -> bool:
+    """As in version 10.123 and Python 3.11: after the truecased word `before`, it is no quantity."""
+    return bool(_is_label(before)) or (
+        before != before.lower() and list(_shapes(number)) == ["decimal point"]
+    )

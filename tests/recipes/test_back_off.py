@@ -17,6 +17,7 @@ from hybridmt.runtime.steps import StepCache
 from hybridmt.systems.text_wrapper import TextWrapper
 from hybridmt.text.glossary import Glossary
 from hybridmt.text.languages import Pair
+from hybridmt.text.numbers import names_something
 
 PAIR = Pair("de", "en")
 NOUNS = {
@@ -90,6 +91,41 @@ def test_training_splits_rare_compounds_unless_a_sentence_gets_too_long(data, co
 def test_new_text_gets_known_words_and_keeps_its_names(data, line, expected):
     assert " ".join(data.wrapper.prepare([line])[0].segments[0].tokens) == expected
     assert data.wrapper.prepare([line], tokenized=True)[0].segments[0].tokens == line.split()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        r"C:\Gartenstuhl\Steintisch",
+        "/home/gartenstuhl",
+        "a/Steintisch/b",
+        "den Gartenstuhl-2020.pdf",
+        "den Gartenstuhl-X200.",
+        "den Gartenstuhl()",
+        "den Gartenstuhl=1",
+        "--steintisch",
+        "#Steintisch",
+        "Herr Steintisch",
+        "Dr. Gartenstuhl",
+        "Bamdorf Steintisch",
+        "den Gartenstuhl GmbH",
+        "Version 17,25",
+        "17,25-B",
+    ],
+)
+def test_what_is_marked_as_a_name_or_as_code_is_left_as_it_is(data, line):
+    (segment,) = data.wrapper.prepare([line])[0].segments
+    assert list(segment.tokens) == data.wrapper.source_tokenizer.tokenize(line) and not segment.forced
+
+
+@pytest.mark.parametrize("line", ["Wald/Steintisch", "(Steintisch).", "<i>Steintisch</i>", "G20-Steintisch"])
+def test_prose_with_symbols_is_still_split(data, line):
+    assert "Stein Tisch" in " ".join(data.wrapper.prepare([line])[0].segments[0].tokens)
+
+
+def test_a_number_that_names_something_is_no_quantity():
+    assert names_something("Python", "3.11") and names_something("Artikelnummer", "123.456")
+    assert not names_something("about", "3.11") and not names_something("Jahr", "139.000")
 
 
 def test_forced_spans_move_with_the_words_before_them(data):
