@@ -119,18 +119,8 @@ def _print_results(report: StudyReport) -> None:
             "bold",
         )
         printer.line(report.caveat + "\n" * bool(report.caveat), "bold yellow")
-    for metric, measured_on, published_on, rows in report.published:
-        printer.table(
-            [metric.label, f"Measured on {measured_on}", f"Published on {published_on}"],
-            (
-                [
-                    name,
-                    "" if ours is None else f"{ours:.{metric.decimals}f}",
-                    "" if theirs is None else str(theirs),
-                ]
-                for name, ours, theirs in rows
-            ),
-        )
+    for table in report.published:
+        printer.table(table.headers, table.cells)
     for note in study.notes:
         printer.line(textwrap.fill(" ".join(note.split()), 100, initial_indent="- ", subsequent_indent="  "))
     printer.line("\n" * bool(study.notes) + f"Report: {click.format_filename(study.report.html)}")

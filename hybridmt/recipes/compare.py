@@ -22,6 +22,7 @@ def compare(
     memories: Specs = (),
     resampling: Resampling | None = None,
     html: Path | None = None,
+    every_pair: bool = False,
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> list[Comparison]:
@@ -30,13 +31,16 @@ def compare(
     The first of `metrics` decides who is best, and BLEU is always computed. `html` names the report page.
     `memories` are corpora, taken as one translation memory: scores are then also given by fuzzy-match band,
     and the memory's best matches are scored as the last system. `test_names` replace the corpora's own.
+    `every_pair` tests all systems against each other, as the page does.
     """
     chosen, threads = choose_metrics([*metrics, "bleu"]), thread_count(threads)
     collected = collect_outputs(
         systems, tests, pair, references, keyphrases, encoding, threads, glossary, memories, test_names
     )
     results = [
-        Comparison(test, outputs, chosen, resampling or Resampling(), threads, every_pair=bool(html))
+        Comparison(
+            test, outputs, chosen, resampling or Resampling(), threads, every_pair=every_pair or bool(html)
+        )
         for test, outputs in collected
     ]
     if html:

@@ -8,6 +8,7 @@ from pathlib import Path
 from hybridmt.core.manifest import read_manifest
 from hybridmt.evaluation.export import to_csv
 from hybridmt.evaluation.inputs import EvaluationSet
+from hybridmt.evaluation.report.page import StudyText, write_report
 from hybridmt.evaluation.results import Comparison, Row
 from hybridmt.recipes.compare import compare
 from hybridmt.recipes.entrants import Entrant
@@ -139,7 +140,7 @@ def _score(
         glossary=wanted.glossary,
         memories=wanted.memories,
         resampling=wanted.resampling,
-        html=wanted.html,
+        every_pair=True,
         encoding=study.encoding,
         threads=threads,
     )
@@ -149,5 +150,14 @@ def _score(
     report.caveat = study.published.caveat(
         max(pairs, default=0), other_data=study.other_data, other_settings=study.other_settings
     )
+    page = StudyText(
+        title=study.title,
+        warnings=[f"{name} failed, and is missing from this report." for name in report.failures],
+        source=study.published.source,
+        caveat=report.caveat,
+        tables=[[table.headers, *table.cells] for table in report.published],
+        notes=study.notes,
+    )
+    write_report(report.comparisons, wanted.html, page)
     with writing_text(wanted.csv) as file:
         file.write(to_csv(report.rows()))

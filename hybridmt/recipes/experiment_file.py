@@ -126,7 +126,8 @@ def _path(key: Key, given: Any, base: Path) -> Path:
         return path_from(base, checked(key, given, str))
 
 
-def _read_report(given: Any, context: Context, published: Published) -> Report:
+def _read_report(given: Any, context: Context, published: Published, endings: Mapping[str, str]) -> Report:
+    """`endings` are added to the names of the files that it moves."""
     table = known_keys(("report",), given, ["metrics", "glossary", "tm", *_RESAMPLING, *_REPORT_FILES])
 
     def value(key: str, hint: Any, default: Any) -> Any:
@@ -141,6 +142,7 @@ def _read_report(given: Any, context: Context, published: Published) -> Report:
         files[key] = _path(("report", key), table.get(key, str(context.out / usual)), context.base)
         if files[key].suffix.lower() != f".{key}":  # so that a slip overwrites no data
             raise KeyFault(("report", key), f"Give a file name that ends in .{key}.")
+        files[key] = files[key].with_stem(files[key].stem + endings.get(key, ""))
     return Report(
         metrics=[metric.name for metric in [*metrics, *(figure.metric for figure in published.figures)]],
         resampling=Resampling(
@@ -178,8 +180,11 @@ def read_study(
     base = path.absolute().parent
     usual_out = Path("runs", folder_name("-".join([path.stem, *variants])))
     own_out = _path(("out",), file.get("out", str(usual_out)), base)
-    if "out" in plain and file["out"] == plain["out"] and variants:  # so that a trial replaces no real run
-        own_out = Path("-".join([str(own_out.resolve()), *map(folder_name, variants)]))
+    ending = "".join(f"-{folder_name(name)}" for name in variants)  # so that a trial replaces no real run
+    if "out" in plain and file["out"] == plain["out"] and variants:
+        own_out = Path(f"{own_out.resolve()}{ending}")
+    report, plain_report = (table_at(("report",), each.get("report", {})) for each in (file, plain))
+    endings = {key: ending for key, value in plain_report.items() if report.get(key) == value}
     table = known_keys(("data",), file.get("data", {}), [*_SHARED_DATA, "test", "help"])
     encoding = checked(("encoding",), file.get("encoding", "utf-8"), str)
     shared = {key: Given(("data", key), table[key]) for key in _SHARED_DATA if key in table}
@@ -212,7 +217,7 @@ def read_study(
             name for name, given in tests.items() if given.key[2:] and plain_tests.get(name) == given
         },
         jobs=jobs,
-        report=_read_report(file.get("report", {}), context, published),
+        report=_read_report(report, context, published, endings),
         published=published,
         missing_data=context.missing_data,
         other_data=file.get("data") != plain.get("data"),

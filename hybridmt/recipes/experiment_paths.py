@@ -8,7 +8,7 @@ from hybridmt.core.manifest import read_manifest
 from hybridmt.corpora.bilingual import bilingual_file
 from hybridmt.corpora.corpus import corpus_files, files_by_language, open_corpus
 from hybridmt.corpora.named import is_corpus_name
-from hybridmt.corpora.suites import SUITE_FILE, shipped_suites
+from hybridmt.corpora.suites import SUITE_FILE, Suite, shipped_suites
 from hybridmt.recipes.experiment_commands import Role
 from hybridmt.recipes.pools import read_source
 from hybridmt.recipes.translations import system_digests
@@ -73,8 +73,12 @@ def content_digest(text: str, role: Role, pair: Pair, encoding: str) -> str:
     elif role == "source text":
         content = read_source(text, pair, encoding).lines
     elif role == "corpus":
-        files = [file for file in corpus_files([open_corpus(text, pair, encoding)]) if file.is_file()]
-        content = (bilingual_file(text) or [[]])[-1]  # the columns that are chosen
+        corpus = open_corpus(text, pair, encoding)
+        if isinstance(corpus, Suite):  # its text may lie outside its folder, and other files inside
+            content = corpus.digest()
+        else:
+            files = corpus_files([corpus])
+            content = (bilingual_file(text) or [[]])[-1]  # the columns that are chosen
     elif role == "moses.ini":
         files = _model_files(Path(text))
     elif role == "installation" or not Path(text).exists():

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from hybridmt.core.manifest import read_manifest
-from hybridmt.corpora.corpus import open_corpus
+from hybridmt.corpora.corpus import corpus_files, open_corpus
 from hybridmt.evaluation.inputs import EvaluationSet
 from hybridmt.recipes.entrants import distinct_names
 from hybridmt.recipes.evaluate import file_output
@@ -79,15 +79,21 @@ def _check_report(study: Study) -> None:
         for spec in report.memories:
             next(open_corpus(spec, study.pair, study.encoding).pairs(), None)
     with blaming(("report",)):
-        inputs = [report.glossary or "", *report.memories, *(spec for _, spec in study.tests.values())]
-        inputs += [
-            path
-            for job in study.jobs.values()
-            for name, value in job.values.items()
-            if job.command and job.command.options[name].role != "setting"
-            for path in path_list(value)
-        ]
-        check_outputs([report.html, report.csv], map(Path, inputs))
+        check_outputs([report.html, report.csv], _files_read(study))
+
+
+def _files_read(study: Study) -> Iterator[Path]:
+    specs = [(spec, study.pair) for spec in (*study.report.memories, *(s for _, s in study.tests.values()))]
+    specs.append((str(study.report.glossary or ""), study.pair))
+    for job in study.jobs.values():
+        yield from (path for _, path in job.outputs.values())
+        for name, value in job.values.items():
+            if job.command and job.command.options[name].role != "setting":
+                specs += [(spec, job.pair) for spec in path_list(value)]
+    for spec, pair in specs:
+        yield Path(spec)
+        with suppress(UserError):  # it is no corpus, or its own key will get the blame
+            yield from corpus_files([open_corpus(spec, pair, study.encoding)])
 
 
 class _Planner:

@@ -30,6 +30,22 @@ class SideBySide(NamedTuple):
     published_on: str
     rows: list[tuple[str, float | None, float | None]]  # a system, its measured and its published figure
 
+    @property
+    def headers(self) -> list[str]:
+        return [self.metric.label, f"Measured on {self.measured_on}", f"Published on {self.published_on}"]
+
+    @property
+    def cells(self) -> list[list[str]]:
+        """A published figure has the digits that it was given."""
+        return [
+            [
+                name,
+                "" if ours is None else f"{ours:.{self.metric.decimals}f}",
+                "" if theirs is None else str(theirs),
+            ]
+            for name, ours, theirs in self.rows
+        ]
+
 
 @dataclass(frozen=True)
 class Published:

@@ -22,6 +22,7 @@ from hybridmt.recipes.experiment_keys import (
     table_at,
 )
 from hybridmt.recipes.experiment_paths import anchored
+from hybridmt.runtime.files import path_list
 from hybridmt.text.languages import Pair
 
 _ORIGINS = ("command", "folder", "outputs")
@@ -156,7 +157,9 @@ class _Reader:
             if option and not (value.value is False and not option.is_switch):
                 job.options[key] = Given(value.key, self._value(job, key, value))
         for key, option in command.options.items():
-            is_missing = key not in job.options or (option.is_required and job.options[key].value == [])
+            # With no train, the bundled sample would be scored under this system's name.
+            may_be_empty = not option.is_required and key != "train"
+            is_missing = key not in job.options or (job.options[key].value == [] and not may_be_empty)
             if is_missing and (option.is_required or key in command.needs):
                 place = "here, or in [data]" if option.role == "corpus" and not is_backward else "here"
                 raise KeyFault(job.key, f"`{name}` needs the key {key}. Give it {place}.")
@@ -187,6 +190,23 @@ class _Reader:
         return str(self.folder(name))
 
 
+def _refuse_own_folders(jobs: Mapping[str, Job]) -> None:
+    """Named by its path, a system of the study would be used or replaced behind the plan's back."""
+    built = {job.folder.resolve(): name for name, job in jobs.items() if job.command}
+    for job in jobs.values():
+        named = [] if job.command or job.outputs else [Given((*job.key, "folder"), job.folder)]
+        named += [
+            Given(key, Path(path))
+            for name, (key, paths) in job.options.items()
+            if job.command and job.command.options[name].role == "system"
+            for path in path_list(paths)
+        ]
+        for key, folder in named:
+            if (owner := built.get(folder.resolve())) and owner not in job.needs:
+                remedy = f"To keep what is there now, copy it and name the copy; or else name {owner}."
+                raise KeyFault(key, f"The study builds {owner} in {folder}. {remedy}")
+
+
 def read_systems(tables: Any, context: Context) -> dict[str, Job]:
     """By name, in the file's order."""
     if not tables or isinstance(tables, list):
@@ -197,6 +217,7 @@ def read_systems(tables: Any, context: Context) -> dict[str, Job]:
     for name, job in jobs.items():
         if job.command and (owner := owners.setdefault(job.folder.name.casefold(), name)) != name:
             raise KeyFault(job.key, f"Its folder would be that of {owner}. Choose another name.")
+    _refuse_own_folders(jobs)
     try:
         TopologicalSorter({name: job.needs for name, job in jobs.items()}).prepare()
     except CycleError as error:

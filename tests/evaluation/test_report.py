@@ -9,7 +9,7 @@ from hybridmt.evaluation.catalogue import HEADLINE, choose_metrics
 from hybridmt.evaluation.inputs import Cost, EvaluationSet, Output
 from hybridmt.evaluation.keyphrases.matching import KeyPhrases
 from hybridmt.evaluation.report.breakdowns import by_sentence_length, by_word_frequency
-from hybridmt.evaluation.report.page import short_names, write_report
+from hybridmt.evaluation.report.page import StudyText, short_names, write_report
 from hybridmt.evaluation.results import Comparison, Resampling
 from hybridmt.text.glossary import Glossary
 from hybridmt.text.languages import Pair
@@ -76,8 +76,8 @@ def show(browser, tmp_path):
         page.on("pageerror", noise.append)
         page.on("request", lambda request: request.url == path.as_uri() or noise.append(request.url))
 
-        def show(*results):
-            write_report(results, path)
+        def show(*results, study=None):
+            write_report(results, path, study)
             page.goto(path.as_uri())
             page.wait_for_selector(".sentence")
             return page
@@ -233,3 +233,10 @@ def test_bands_tags_and_terms_show_where_they_apply_and_lead_to_their_sentences(
     assert "77% match" in page.inner_text("[data-line='3']")
     page.select_option("#test", label="plain")
     assert page.is_hidden("#memory") and page.is_hidden("#fidelity")
+
+
+def test_a_studys_own_text_is_shown_as_text(show):
+    study = StudyText(MARKUP, [MARKUP], MARKUP, MARKUP, [[[MARKUP] * 3] * 2], [MARKUP])
+    page = show(comparison([Output("one", GOOD)]), study=study)
+    assert page.title() == MARKUP and page.inner_text("#published").count(MARKUP) == 9
+    assert page.inner_text("main > .warning") == MARKUP and not page.locator("img").count()

@@ -103,7 +103,8 @@ def test_only_what_depends_on_a_change_is_done_and_the_dry_run_knows_it(file, do
     assert rows["=theirs, <b>"]["bleu"] == pytest.approx(100) and rows["base"]["published"] == {"bleu": 12.3}
     assert ("best", None, 45.6) in first.published[0].rows and "1,000,000" in first.caveat
     assert "'=theirs" in (first.study.out / "scores.csv").read_text(encoding="utf-8")
-    assert (first.study.out / "report.html").is_file()
+    page = (first.study.out / "report.html").read_text(encoding="utf-8")
+    assert "<td>45.6</td>" in page and first.caveat in page
 
     file = Path(shutil.move(file.parent, tmp_path / "moved")) / file.name
     systems = file.parent / "runs/study/systems"
@@ -151,6 +152,7 @@ def test_a_failing_system_costs_only_those_that_need_it(file, monkeypatch, error
         result = command(file, "--memory", "2G")
     assert result.exit_code == 1 and "No luck" in result.stderr and "both: It needs base" in result.stderr
     assert "short" in result.stdout and "theirs" in result.stdout
+    assert "base failed" in (file.parent / "runs/study/report.html").read_text(encoding="utf-8")
     assert [prospect.name for prospect in plan(file).values() if prospect.is_pending] == ["base", "both"]
 
 

@@ -14,8 +14,10 @@ from hybridmt.recipes import experiment_file
 from hybridmt.recipes.experiment import run_experiment
 from hybridmt.recipes.experiment_commands import COMMANDS
 from hybridmt.recipes.experiment_file import read_study
+from hybridmt.recipes.experiment_paths import content_digest
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import step_cache_folder
+from hybridmt.text.languages import Pair
 from tests.references import sample_lines, write_lines
 
 STUDY = """
@@ -144,6 +146,7 @@ def test_every_option_of_a_command_is_a_key(name):
         ("data.test.news=data/uneven", "key data.test.news: .* has 2 lines"),
         ("report.metrics=blue", "key report.metrics: .* Did you mean bleu"),
         ("report.html=data/train.en", "key report.html: .* ends in .html"),
+        ("data.train=[]", "key systems.base: .* needs the key train"),
         ("out=data", "key out: .* not a study's folder"),
         ("published.figures.news.bleu.bass=1", "key published.figures.news.bleu.bass: .* Did you mean base"),
         ("published.figures.new.bleu.base=1", "key published.figures.new: .* Did you mean news"),
@@ -154,6 +157,46 @@ def test_a_mistake_is_named_before_any_work(file, no_engine, change, said):
         run_experiment(file, changes=change)
     assert "\n" not in str(caught.value)
     assert not (file.parent / "runs").exists() and not any(step_cache_folder().iterdir())
+
+
+@pytest.mark.parametrize(
+    "use", ["data.train=pairs.csv:de,en", "data.train=.", "systems.x.outputs=['pairs.csv', 'pairs.csv']"]
+)
+def test_the_scores_replace_no_file_that_the_study_reads(file, use):
+    write_lines(file.with_name("pairs.csv"), ["de,en", "Hund,dog"])
+    with pytest.raises(UserError, match="take the place of the input"):
+        run_experiment(file, changes=[use, "report.csv=pairs.csv"])
+
+
+def test_a_variant_replaces_no_report_of_the_real_run(file):
+    file.write_text(STUDY.replace("[report]", "[report]\nhtml = 'paper.html'"), encoding="utf-8")
+    assert [read_study(file, names).report.html.name for names in ([], ["a"])] == [
+        "paper.html",
+        "paper-a.html",
+    ]
+    assert read_study(file, ["a"], changes=["report.html=mine.html"]).report.html.name == "mine.html"
+
+
+@pytest.mark.parametrize("key", ["old.folder", "both.systems"])
+def test_a_folder_that_the_study_builds_cannot_stand_for_a_fixed_system(file, key):
+    (file.parent / "runs/study/systems/base").mkdir(parents=True)
+    with pytest.raises(UserError, match=f"key systems.{key}: The study builds base in"):
+        read_study(file, changes=[f"systems.{key}=runs/study/systems/base"])
+
+
+def test_a_suite_counts_by_its_text_wherever_that_lies(file):
+    (file.parent / "suite.toml").write_text(
+        "[text]\nde = 'data/test.de'\nen = 'data/test.en'", encoding="utf-8"
+    )
+
+    def digest():
+        return content_digest(str(file.parent), "corpus", Pair("de", "en"), "utf-8")
+
+    before = digest()
+    file.write_text("# changed", encoding="utf-8")
+    assert digest() == before
+    write_lines(file.parent / "data/test.de", ["anders"] * 20)
+    assert digest() != before
 
 
 def test_a_system_that_must_wait_is_checked_too(file):

@@ -1,6 +1,6 @@
 """Writes the report. Python works out the figures, and the scripts in `assets` draw them.
 
-Users' text enters the page only inside one JSON value, and the scripts only ever make text nodes of it.
+Users' text enters the page escaped, or inside one JSON value of which the scripts only ever make text nodes.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -26,6 +26,17 @@ _SCRIPTS = (
 )
 _LONG_NAME = 24
 _NGRAM_ORDER = 4  # so that the matches that start at a word fit one hexadecimal digit
+
+
+class StudyText(NamedTuple):
+    """What a study adds to the page."""
+
+    title: str = ""
+    warnings: Sequence[str] = ()
+    source: str = ""  # of the published figures
+    caveat: str = ""
+    tables: Sequence[Sequence[Sequence[str]]] = ()  # measured beside published figures, each with its headers
+    notes: Sequence[str] = ()
 
 
 def short_names(names: Sequence[str]) -> list[str]:
@@ -144,12 +155,13 @@ def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
 
 
-def write_report(results: Sequence[Comparison], path: Path) -> None:
+def write_report(results: Sequence[Comparison], path: Path, study: StudyText | None = None) -> None:
     """Write one page for comparisons of the same systems, made with `every_pair`. It loads nothing else."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     page = environment.from_string(_asset("page.html")).render(
         tests=[_describe(result) for result in results],
+        study=study or StudyText(),
         style=_asset("page.css"),
         script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
         version=version("hybridmt"),
