@@ -1,4 +1,4 @@
-"""Numbering the n-grams of a text. Language models and phrase tables both count with these numbers."""
+"""Pairs of ids as sorted keys, and the trie of such keys in which a phrase table looks up word sequences."""
 
 from __future__ import annotations
 

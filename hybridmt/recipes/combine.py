@@ -28,7 +28,7 @@ from hybridmt.systems.combined_judges import judges_of
 from hybridmt.systems.combined_pool import Member
 from hybridmt.systems.loading import load_system
 from hybridmt.systems.nmt import NmtSystem
-from hybridmt.systems.output import check_output_folder, new_system_folder
+from hybridmt.systems.saving import check_output_folder, new_system_folder
 from hybridmt.text.glossary import Glossary
 from hybridmt.text.languages import Pair
 from hybridmt.text.normalizing import normalize

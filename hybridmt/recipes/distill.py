@@ -25,7 +25,7 @@ from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log
 from hybridmt.runtime.steps import StepCache
 from hybridmt.systems.nmt import NmtSystem
-from hybridmt.systems.output import check_output_folder
+from hybridmt.systems.saving import check_output_folder
 from hybridmt.text.languages import Pair
 
 _SWEEP = "lambda-sweep.png"

@@ -19,7 +19,7 @@ from hybridmt.runtime.claims import unless_locked
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import check_writable, path_list, writing_text
 from hybridmt.runtime.progress import log
-from hybridmt.systems.output import new_system_folder
+from hybridmt.systems.saving import new_system_folder
 
 _RECORDS, _LOCK = "study-records", "study.lock"
 _CODE = "hybridmt itself"

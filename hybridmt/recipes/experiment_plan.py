@@ -23,7 +23,7 @@ from hybridmt.runtime.files import check_outputs, path_list
 from hybridmt.runtime.progress import log
 from hybridmt.runtime.steps import Rehearsal, rehearsing
 from hybridmt.systems.glossaries import read_glossary
-from hybridmt.systems.output import check_output_folder
+from hybridmt.systems.saving import check_output_folder
 
 
 @dataclass

@@ -14,7 +14,7 @@ from hybridmt.recipes.smt_steps import Build, Trained, seal_system, tune_step
 from hybridmt.runtime.errors import UserError
 from hybridmt.smt.model import starting_weights
 from hybridmt.systems.moses import KIND
-from hybridmt.systems.output import new_system_folder
+from hybridmt.systems.saving import new_system_folder
 
 
 def check_installation(runner: Runner, settings: BuildSettings) -> None:

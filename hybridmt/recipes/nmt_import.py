@@ -13,8 +13,8 @@ from hybridmt.runtime.files import PathName
 from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import progress
 from hybridmt.systems.nmt import EXPORT, BeamSettings, PieceSettings
-from hybridmt.systems.output import check_output_folder, new_system_folder
 from hybridmt.systems.pretrained import ORIGIN
+from hybridmt.systems.saving import check_output_folder, new_system_folder
 from hybridmt.text.languages import LANGUAGE_TAG, Pair, language_code
 
 _PROBE_LINES = 16

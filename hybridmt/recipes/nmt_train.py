@@ -21,7 +21,7 @@ from hybridmt.runtime.parallel import thread_count
 from hybridmt.runtime.progress import log, progress
 from hybridmt.runtime.steps import StepCache, digest_json
 from hybridmt.systems.nmt import NmtSystem
-from hybridmt.systems.output import check_output_folder, new_system_folder
+from hybridmt.systems.saving import check_output_folder, new_system_folder
 from hybridmt.text.languages import Pair
 from hybridmt.text.normalizing import normalize
 

@@ -28,7 +28,7 @@ from hybridmt.runtime.shards import scheduled_by
 from hybridmt.runtime.steps import Step, StepCache
 from hybridmt.systems.loading import load_system
 from hybridmt.systems.moses import MosesSystem
-from hybridmt.systems.output import check_output_folder
+from hybridmt.systems.saving import check_output_folder
 from hybridmt.text.languages import Pair
 
 

@@ -21,8 +21,8 @@ from hybridmt.runtime.progress import log
 from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.features.word_classes import CLASSES
 from hybridmt.smt.phrases.table import NO_REORDERING
-from hybridmt.systems.output import check_output_folder, new_system_folder
 from hybridmt.systems.phrase_based import TEXT
+from hybridmt.systems.saving import check_output_folder, new_system_folder
 from hybridmt.systems.smt import (
     CLASS_NGRAM_LM,
     LEXICON,

@@ -36,8 +36,8 @@ from hybridmt.runtime.files import PathName, path_list
 from hybridmt.runtime.progress import log
 from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.features.word_classes import CLASSES, checked_classes
-from hybridmt.systems.output import check_output_folder, new_system_folder
 from hybridmt.systems.phrase_based import TEXT
+from hybridmt.systems.saving import check_output_folder, new_system_folder
 from hybridmt.systems.smt import (
     CLASS_NGRAM_LM,
     NGRAM_LM,

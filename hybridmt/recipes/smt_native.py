@@ -12,7 +12,7 @@ from hybridmt.recipes.smt_settings import BuildSettings
 from hybridmt.recipes.smt_steps import Build, Trained, seal_system, tune_step
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.phrases.settings import TableSettings
-from hybridmt.systems.output import new_system_folder
+from hybridmt.systems.saving import new_system_folder
 from hybridmt.systems.smt import (
     CLASS_NGRAM_LM,
     LEXICON,

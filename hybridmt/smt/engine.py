@@ -54,6 +54,7 @@ class NativeEngine:
             return self._nbest(sources, weights, size, effort)
 
     def _nbest(self, sources: Sequence[Source], weights: Weights, size: int, effort: float) -> NBestLists:
+        """Find and rank the options of the whole batch, and then search it in shards."""
         model, layout, settings = self.model, self.model.layout, self.settings
         options, vector = self._options(sources), layout.flatten(weights)
         first_limit = settings.option_limit * (SHORTLIST_FACTOR if model.neural_models else 1)

@@ -50,24 +50,6 @@ def _identity(folder: Path) -> int | None:
     return folder.stat().st_ino if folder.exists() else None
 
 
-def _change_search(path: Path, manifest: Manifest, search: Mapping[str, int]) -> None:
-    if manifest.kind not in ("smt", "moses"):
-        raise UserError(
-            f"--pop-limit and --mbr-size are for phrase-based systems, and {path} is of kind "
-            f"{manifest.kind!r}. Leave them out."
-        )
-    from pydantic import ValidationError
-
-    from hybridmt.smt.decoder.settings import SearchSettings
-
-    try:
-        SearchSettings.model_validate(search)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise UserError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}.") from error
-    manifest.search.update(search)
-
-
 def _open(
     path: Path, threads: int | None, glossary: GlossarySource | None, encoding: str, search: Mapping[str, int]
 ) -> System:
@@ -87,3 +69,21 @@ def _open(
     system = resolve_name(_KINDS[manifest.kind])(path, manifest, thread_count(threads))
     system.glossary = terms
     return system
+
+
+def _change_search(path: Path, manifest: Manifest, search: Mapping[str, int]) -> None:
+    if manifest.kind not in ("smt", "moses"):
+        raise UserError(
+            f"--pop-limit and --mbr-size are for phrase-based systems, and {path} is of kind "
+            f"{manifest.kind!r}. Leave them out."
+        )
+    from pydantic import ValidationError
+
+    from hybridmt.smt.decoder.settings import SearchSettings
+
+    try:
+        SearchSettings.model_validate(search)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise UserError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}.") from error
+    manifest.search.update(search)

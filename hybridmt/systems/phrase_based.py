@@ -12,7 +12,7 @@ from hybridmt.core.protocols import Engine, Source
 from hybridmt.runtime.errors import UserError
 from hybridmt.smt.decoder.settings import MAX_LIST_SIZE, SearchSettings
 from hybridmt.systems.segmenting import SegmentingSystem
-from hybridmt.systems.wrappers import load_wrapper
+from hybridmt.systems.text_wrapper import TextWrapper
 from hybridmt.text.languages import Pair
 from hybridmt.tuning.mbr import choose_by_mbr
 
@@ -25,17 +25,26 @@ class _TextSettings(BaseModel):
     quotes: tuple[str, str] = ("", "")
 
 
+def _wrapper_kind(manifest: Manifest) -> type[TextWrapper]:
+    if "tokenizer" not in manifest.text:  # only an imported model has a tokeniser that is not ours
+        return TextWrapper
+    from hybridmt.systems.imported_text import ImportedWrapper
+
+    return ImportedWrapper
+
+
 class PhraseBasedSystem(SegmentingSystem):
-    """A subclass sets `engine` and `layout`."""
+    """Gives `SegmentingSystem` its wrapper, its search and MBR. A subclass sets `engine` and `layout`."""
 
     most_candidates = MAX_LIST_SIZE
     engine: Engine
 
     def __init__(self, folder: Path, manifest: Manifest, threads: int) -> None:
         self.folder, self.manifest, self.threads = folder, manifest, threads
+        pair = Pair(manifest.source, manifest.target)
         try:
             _TextSettings.model_validate(manifest.text)
-            self.wrapper = load_wrapper(folder / TEXT, Pair(manifest.source, manifest.target), manifest.text)
+            self.wrapper = _wrapper_kind(manifest).load(folder / TEXT, pair, manifest.text)
             self.settings = SearchSettings.model_validate(manifest.search)
         except ValidationError as error:
             fault = error.errors()[0]

@@ -52,6 +52,8 @@ class ProtectedLine(NamedTuple):
 
 
 class Protector:
+    """Has a wrapper's `prepare` and `restore`. A line without protected items passes straight through."""
+
     def __init__(self, wrapper: Wrapper, language: str, translate: Callable[[list[str]], list[str]]) -> None:
         """`translate` is for the words between paired tags."""
         self.wrapper, self.language, self.translate = wrapper, language, translate

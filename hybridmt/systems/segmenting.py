@@ -37,7 +37,6 @@ class SegmentingSystem(BaseSystem):
 
     @cached_property
     def protector(self) -> Protector:
-        """It has the wrapper's `prepare` and `restore`, for lines that may hold protected text."""
         return Protector(self.wrapper, self.manifest.source, lambda lines: self.translate_lines(lines, False))
 
     def mask_pair(self, source: str, target: str) -> tuple[str, str]:
@@ -46,10 +45,11 @@ class SegmentingSystem(BaseSystem):
         return normalize(source), normalize(target)
 
     def translate_lines(self, lines: list[str], tokenized: bool) -> list[str]:
+        """A segment is what the engine translates at once: usually the whole line, and part of a long one."""
         prepared = self.protector.prepare(lines, tokenized)
         chosen = (
             lists.tokens(row)
-            for lists in self._decode(prepared, self.choice_size)
+            for lists in self._search_in_batches(prepared, self.choice_size)
             for row in self.choose(lists)
         )
         outputs = [list(islice(chosen, len(line.segments))) for line in prepared]
@@ -74,10 +74,10 @@ class SegmentingSystem(BaseSystem):
         return [self._candidates(line, list(islice(segments, len(line.segments))), size) for line in prepared]
 
     def _hypotheses(self, prepared: list[ProtectedLine], size: int) -> Iterator[tuple[NBestLists, range]]:
-        for lists in self._decode(prepared, size):
+        for lists in self._search_in_batches(prepared, size):
             yield from ((lists, lists.hypotheses(sentence)) for sentence in range(len(lists.offsets) - 1))
 
-    def _decode(self, prepared: list[ProtectedLine], size: int) -> Iterator[NBestLists]:
+    def _search_in_batches(self, prepared: list[ProtectedLine], size: int) -> Iterator[NBestLists]:
         segments = [segment for line in prepared for segment in line.segments]
         for batch in shard_ranges(len(segments), min(_BATCH_HYPOTHESES // size, _BATCH_SEGMENTS)):
             yield self.search(segments[batch.start : batch.stop], size)

@@ -28,6 +28,8 @@ VOCABULARY_FILES = ("source.npy", "target.npy")
 
 
 class SmtSystem(PhraseBasedSystem):
+    """`translate` is inherited: the package's docstring shows its way through the base classes."""
+
     engine: NativeEngine
 
     def __init__(self, folder: Path, manifest: Manifest, threads: int) -> None:

@@ -1,4 +1,4 @@
-"""The way from raw lines to an engine's tokens and back, which all kinds of system share."""
+"""The way from raw lines to a phrase-based engine's tokens and back."""
 
 from __future__ import annotations
 
@@ -65,6 +65,8 @@ def cut_segments(tokens: Sequence[str], as_written: Sequence[str], protected: li
 
 
 class TextWrapper:
+    """`prepare` tokenises, truecases, backs off from unknown words and cuts. `restore` makes text again."""
+
     stand_ins: Sequence[str] = PLACEHOLDERS
     reads_tags = False
 

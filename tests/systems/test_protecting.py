@@ -17,7 +17,7 @@ from hybridmt.core.manifest import Manifest, read_manifest
 from hybridmt.core.nbest import FeatureLayout, NBestLists
 from hybridmt.systems.glossaries import store_glossary
 from hybridmt.systems.markup import Inline, translate_markup
-from hybridmt.systems.output import new_system_folder
+from hybridmt.systems.saving import new_system_folder
 from hybridmt.systems.segmenting import SegmentingSystem
 from hybridmt.systems.text_wrapper import TextWrapper
 from hybridmt.text.casing import Truecaser

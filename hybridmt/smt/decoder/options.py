@@ -75,6 +75,7 @@ def collect_options(
     offsets = offsets_of(np.concatenate([counts, np.ones(len(single), dtype=np.int64)]))
     pairs = np.repeat(table.offsets[nodes] - offsets[: len(nodes)], counts) + np.arange(offsets[len(nodes)])
     words = Ragged.concatenate([table.targets.spell(table.pairs.targets[pairs]), single_words])
+    # The table's scores, then the word penalty, the phrase penalty and unknown words: see `starting_weights`.
     features = np.zeros((words.row_count, table.pairs.scores.shape[1] + 3), dtype=np.float32)
     features[: len(pairs), :-3] = table.pairs.scores[pairs]
     features[:, -3], features[:, -2] = -words.lengths(), 1
@@ -139,6 +140,7 @@ def _encode_targets(model: PhraseModel, spans: list[ForcedSpan]) -> tuple[Ragged
 def rank_options(
     options: Options, reordering: np.ndarray, weights: np.ndarray, option_limit: int
 ) -> tuple[RankedOptions, Scorer]:
+    """Each source phrase's best options under these weights, and what the search scores them with."""
     own_weights, context_weights = np.split(weights, [options.features.shape[1]])
     scored = np.empty(len(options.features), dtype=OPTION)
     # einsum and not matmul, since the order of BLAS's sums depends on the machine's core count.
