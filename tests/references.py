@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hybridmt.core.arrays import load_struct
 from hybridmt.data import sample_folder
 from hybridmt.lm.automaton import LanguageModel
+from hybridmt.lm.estimation import estimate_into
 from hybridmt.lm.listing import levels_of, list_ngrams
+from hybridmt.runtime.scratch import scratch_folder
 from hybridmt.text.ragged import Ragged
 from hybridmt.text.tokenizer import Tokenizer
 
@@ -104,3 +107,10 @@ def lexical_weight(corpus, source, target, links):
         probs = [counts[g, word] / sum(n for (f, _), n in counts.items() if f == g) for g in givens]
         total += math.log(sum(probs) / len(probs))
     return total
+
+
+def estimate(sentences, order, threads=1):
+    """Our own model of these sentences, in memory."""
+    with scratch_folder() as folder:
+        estimate_into(folder, sentences, order, threads)
+        return LanguageModel(*map(np.array, load_struct(folder, LanguageModel)))

@@ -14,6 +14,7 @@ from hybridmt.align.stems import find_stems, same_spellings
 from hybridmt.align.symmetrise import grow_diag_final_and
 from hybridmt.align.training import ShardedCorpus, train
 from hybridmt.core.arrays import release
+from hybridmt.core.stored_rows import id_counts
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.memory import fitting_threads
 from hybridmt.runtime.parallel import thread_map
@@ -83,10 +84,9 @@ def link_blocks(
         return
     shards, cells = _cut(source, target, is_kept)
     fitting = partial(fitting_threads, threads, each=cells * _BYTES_PER_CELL, work="Aligning this corpus")
+    kept_rows = None if is_kept.all() else np.flatnonzero(is_kept)
     stems = [
-        find_stems(
-            _frequencies(text, shards, is_kept), spellings, settings.stem_letters, settings.common_frequency
-        )
+        find_stems(id_counts(text, kept_rows), spellings, settings.stem_letters, settings.common_frequency)
         for text, spellings in zip((source, target), words, strict=True)
     ]
     passes = 2 + settings.model1_iterations + settings.hmm_iterations
@@ -136,16 +136,6 @@ def _cut(source: Ragged, target: Ragged, is_kept: np.ndarray) -> tuple[list[rang
 def _kept(text: Ragged, rows: range, is_kept: np.ndarray) -> Ragged:
     chosen = np.flatnonzero(is_kept[rows.start : rows.stop])
     return text.span(rows) if len(chosen) == len(rows) else text.take(rows.start + chosen)
-
-
-def _frequencies(text: Ragged, shards: list[range], is_kept: np.ndarray) -> np.ndarray:
-    total = np.zeros(0, dtype=np.int64)
-    for rows in shards:
-        counts = np.bincount(_kept(text, rows, is_kept).values, minlength=len(total))
-        counts[: len(total)] += total
-        total = counts
-        release(text)
-    return total
 
 
 def _decode_shard(spool: Spool, model: Model, threshold: float, stored: StoredShard) -> Ragged:

@@ -5,6 +5,8 @@ from threading import Lock
 
 import numpy as np
 
+from hybridmt.core.arrays import read_into
+
 _ITEM_BYTES = 4
 _appending = Lock()
 
@@ -33,8 +35,5 @@ class Spool:
 
     def read(self, place: range, dtype: type = np.int32) -> np.ndarray:
         array: np.ndarray = np.empty(len(place), dtype=dtype)
-        with self._path.open("rb") as file:
-            file.seek(place.start * _ITEM_BYTES)
-            if file.readinto(array.data) != array.nbytes:
-                raise OSError(f"{self._path} was cut short while it was in use")
+        read_into(array, self._path, place.start * _ITEM_BYTES)
         return array

@@ -83,6 +83,14 @@ def load_array(path: Path) -> np.ndarray:
     return np.asarray(mapped)
 
 
+def read_into(array: np.ndarray, path: Path, start: int = 0) -> None:
+    """Fill a contiguous array from a scratch file of bare values, from the byte `start` on."""
+    with path.open("rb") as file:
+        file.seek(start)
+        if file.readinto(array.view(np.uint8).data) != array.nbytes:
+            raise OSError(f"{path} was cut short while it was in use")
+
+
 def _named_arrays(struct: tuple, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
     for field, value in zip(struct._fields, struct, strict=True):  # type: ignore[attr-defined]
         if isinstance(value, tuple):
@@ -107,9 +115,14 @@ def release(*items: np.ndarray | tuple) -> None:
             owner.madvise(mmap.MADV_DONTNEED)
 
 
+def rows_within(array: np.ndarray, size: int) -> int:
+    """How many of its rows fit into `size` bytes; at least one."""
+    return max(size // max(array[:1].nbytes, 1), 1)
+
+
 def chunks(array: np.ndarray, rows: int | None = None) -> Iterator[np.ndarray]:
     """Consecutive slices, of 16 MB by default. Of a stored array, only the current one is in memory."""
-    rows = rows or max(_CHUNK_BYTES // max(array[:1].nbytes, 1), 1)
+    rows = rows or rows_within(array, _CHUNK_BYTES)
     for start in range(0, len(array), rows):
         yield array[start : start + rows]
         release(array)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hybridmt.core.arrays import chunks, load_array
+from hybridmt.core.arrays import chunks, load_array, rows_within
 from hybridmt.runtime.errors import UserError
 
 LARGEST_SCORE = 1e12  # even sums of products of such numbers are finite in float32
@@ -41,7 +41,7 @@ def require(holds: bool | np.bool_, fault: str) -> None:
 
 def blocks(array: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Runs of rows that fit the processor's cache, each with its first row's number."""
-    rows = max(_BLOCK_BYTES // max(array[:1].nbytes, 1), 1)
+    rows = rows_within(array, _BLOCK_BYTES)
     return zip(count(0, rows), chunks(array, rows) if array.size else ())
 
 

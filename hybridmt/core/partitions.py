@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from hybridmt.core.arrays import read_into
 from hybridmt.runtime.kernels import kernel
 
 
@@ -46,10 +47,8 @@ class Partitions:
         spilled, held = self._spilled[partition], self._held[partition]
         records = np.empty(spilled + held, dtype=self._pages.dtype)
         if spilled:
-            path, start = self._folder / str(partition), records[:spilled].view(np.uint8)
-            with path.open("rb") as file:
-                if file.readinto(start.data) != len(start):
-                    raise OSError(f"{path} was cut short while it was in use")
+            path = self._folder / str(partition)
+            read_into(records[:spilled], path)
             path.unlink()
         records[spilled:].view(np.uint8)[:] = self._pages[partition, :held].view(np.uint8)
         self._spilled[partition] = self._held[partition] = 0

@@ -70,6 +70,17 @@ def row_blocks(text: Ragged, rows: range | np.ndarray | None = None) -> Iterator
             release(text)
 
 
+def id_counts(text: Ragged, rows: np.ndarray | None = None, size: int = 0) -> np.ndarray:
+    """How often each id occurs in `row_blocks(text, rows)`: up to the highest, and at least `size` ids."""
+    total = np.zeros(size, dtype=np.int64)
+    for block in row_blocks(text, rows):
+        counts = np.bincount(block.values)
+        if len(counts) > len(total):
+            total, counts = counts, total
+        total[: len(counts)] += counts
+    return total
+
+
 class LineWriter(RaggedWriter):
     """Stores lines as rows of UTF-8, each with its line feed."""
 

@@ -2,28 +2,23 @@
 
 import codecs
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
-from hybridmt.corpora.lines import MAX_LINE_BYTES, open_bytes, reporting_damage
+from hybridmt.corpora.lines import MAX_LINE_BYTES, byte_blocks, open_bytes
 from hybridmt.runtime.errors import UserError
 
 
 def byte_line_blocks(path: Path) -> Iterator[list[bytes]]:
     """Yield about a megabyte of lines at a time, without line feeds or a byte order mark."""
     with open_bytes(path) as file:
-
-        def read() -> bytes:
-            with reporting_damage(path):
-                return file.read(MAX_LINE_BYTES)
-
-        block, unfinished = read().removeprefix(codecs.BOM_UTF8), b""
-        while block:
+        blocks, unfinished = byte_blocks(file, path, MAX_LINE_BYTES), b""
+        for block in chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks):
             *lines, unfinished = (unfinished + block).split(b"\n")
             if len(unfinished) > MAX_LINE_BYTES:
                 raise UserError(f"{path} has a line longer than 1 MB. Give the model's text file.")
             if lines:
                 yield lines
-            block = read()
         if unfinished:
             yield unfinished.splitlines()  # more than one if the lines end in carriage returns only
 

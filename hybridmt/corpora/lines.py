@@ -104,6 +104,16 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         return file.read(most)
 
 
+def byte_blocks(file: IO[bytes], path: Path, size: int) -> Iterator[bytes]:
+    """The content of what `open_bytes(path)` gave, `size` bytes at a time."""
+
+    def read() -> bytes:
+        with reporting_damage(path):
+            return file.read(size)
+
+    return iter(read, b"")
+
+
 def file_batches(path: Path, encoding: str, most: int = BATCH_LINES) -> Iterator[list[str]]:
     with open_bytes(path) as file:
         yield from stream_batches(file, "The input" if path == STANDARD_STREAM else str(path), encoding, most)

@@ -21,10 +21,11 @@ def looks_lowercased(lines: Sequence[str]) -> bool:
     return len(cased) >= _FEWEST_LINES and sum(map(str.islower, cased)) > 0.8 * len(cased)
 
 
-def _looks_tokenized(lines: Sequence[str]) -> bool:
+def looks_tokenized(lines: Sequence[str]) -> bool:
+    """Whether full stops and commas mostly stand apart, and in more lines than slips would explain."""
     sample = spread_sample(lines)
     apart, attached = (sum(bool(sign.search(line)) for line in sample) for sign in (_APART, _ATTACHED))
-    return apart >= _FEWEST_LINES / 2 and apart > attached
+    return apart > max(attached, 2, len(sample) / 50)
 
 
 def _looks_swapped(source: Sequence[str], target: Sequence[str], pair: Pair) -> bool:
@@ -56,6 +57,6 @@ def symptoms(source: Sequence[str], target: Sequence[str], pair: Pair) -> Iterat
             "Use the raw text, or give cased text with --mono or --dev."
         )
     if languages := [
-        name for name, side in zip(pair, (source, target), strict=True) if _looks_tokenized(side)
+        name for name, side in zip(pair, (source, target), strict=True) if looks_tokenized(side)
     ]:
         yield f"looks tokenised already ({', '.join(languages)}). Use the raw text if you have it."

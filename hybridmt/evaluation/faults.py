@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from hybridmt.corpora.symptoms import spread_sample
+from hybridmt.corpora.symptoms import looks_tokenized, spread_sample
 from hybridmt.evaluation.inputs import EvaluationSet
 from hybridmt.evaluation.keyphrases.words import WORD
 from hybridmt.text.normalizing import normalize
-
-
-def _looks_tokenised(lines: Sequence[str]) -> bool:
-    return sum(line.endswith(" .") for line in lines) > max(len(lines) / 4, 2)
 
 
 def _has_hidden_differences(lines: Sequence[str]) -> bool:
@@ -35,7 +31,7 @@ def output_faults(name: str, lines: Sequence[str], test: EvaluationSet) -> Itera
             f"Check that the system and the test set are both {test.pair}."
         )
     for has_fault, fault, remedy in (
-        (_looks_tokenised, "looks tokenised", "Detokenise it"),
+        (looks_tokenized, "looks tokenised", "Detokenise it"),
         (_has_hidden_differences, "has decomposed accents or invisible characters", "Save it as plain NFC"),
     ):
         in_output = has_fault(lines)

@@ -1,11 +1,14 @@
 """Weighing a pair's measures: a logistic regression for each kind of noise."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logsumexp
+from scipy.special import logsumexp
+
+from hybridmt.core.logistic import logistic_loss
 
 _SHRINKAGE = 5.0
 
@@ -32,11 +35,6 @@ def _regress(good: np.ndarray, bad: np.ndarray) -> np.ndarray:
     signed = np.concatenate(
         [sign * np.column_stack([x, np.ones(len(x))]) for sign, x in ((-1, good), (1, bad))]
     )
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        margins = signed @ weights
-        value = np.logaddexp(0, -margins).sum() + _SHRINKAGE * weights @ weights / 2
-        return value, _SHRINKAGE * weights - expit(-margins) @ signed
-
+    loss = partial(logistic_loss, columns=np.ascontiguousarray(signed.T), penalty=_SHRINKAGE)
     bounds = [(0, None)] * good.shape[1] + [(None, None)]
     return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B").x

@@ -5,10 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hybridmt.core.arrays import chunks, load_struct
 from hybridmt.core.partitions import Partitions
-from hybridmt.core.stored_rows import row_blocks
-from hybridmt.lm.automaton import LanguageModel
+from hybridmt.core.stored_rows import id_counts, row_blocks
 from hybridmt.lm.counting import WINDOW, windows_of
 from hybridmt.lm.ngrams import MAX_ORDER
 from hybridmt.lm.passes import Totals, write_model
@@ -45,13 +43,6 @@ def check_size(tokens: int, order: int) -> None:
         )
 
 
-def estimate(sentences: Ragged, order: int, threads: int = 1) -> LanguageModel:
-    """Like `estimate_into`, for a model small enough to keep in memory."""
-    with scratch_folder() as folder:
-        estimate_into(folder, sentences, order, threads)
-        return LanguageModel(*map(np.array, load_struct(folder, LanguageModel)))
-
-
 def estimate_into(folder: Path, sentences: Ragged, order: int, threads: int = 1) -> None:
     """Store an unpruned model of these sentences. Its vocabulary is the ids that occur in them."""
     check_order(order)
@@ -59,9 +50,8 @@ def estimate_into(folder: Path, sentences: Ragged, order: int, threads: int = 1)
     frequencies = _frequencies(sentences)
     partition_of = _partition_words(frequencies)
     # <s> is the last word of as many contexts as there are sentences, and </s> of none.
-    sizes = np.bincount(partition_of, np.where(np.arange(len(frequencies)) == END, 0, frequencies)).astype(
-        int
-    )
+    contexts = np.where(np.arange(len(frequencies)) == END, 0, frequencies)
+    sizes = np.bincount(partition_of, contexts).astype(int)
     threads = fitting_threads(
         threads,
         each=int(sizes.max()) * _BYTES_PER_TOKEN,
@@ -86,10 +76,7 @@ def estimate_into(folder: Path, sentences: Ragged, order: int, threads: int = 1)
 def _frequencies(sentences: Ragged) -> np.ndarray:
     if not len(sentences.values):
         raise UserError("There is no text to train a language model on. Check the input files.")
-    size = max(len(MARKERS), *(int(chunk.max()) + 1 for chunk in chunks(sentences.values)))
-    frequencies = np.zeros(size, dtype=np.int64)
-    for chunk in chunks(sentences.values):
-        frequencies += np.bincount(chunk, minlength=size)
+    frequencies = id_counts(sentences, size=len(MARKERS))
     if frequencies[[START, END]].any():
         raise ValueError("The ids of <s> and </s> cannot stand inside a sentence.")
     frequencies[[START, END]] = sentences.row_count

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hybridmt.core.arrays import chunks, digest_arrays, load_array, load_struct
-from hybridmt.core.stored_rows import row_blocks
+from hybridmt.core.stored_rows import id_counts, row_blocks
 from hybridmt.recipes.prepare import PreparedData
 from hybridmt.recipes.prepare_casing import write_text
 from hybridmt.runtime.progress import progress
@@ -53,9 +53,9 @@ def back_off_step(cache: StepCache, data: PreparedData, max_length: int) -> Prep
 def _learn(folder: Path, data: PreparedData, copied: Container[str], max_length: int) -> None:
     """`copied` has the target side's words in lower case. A rare source word among them was copied."""
     vocabulary, casing = Vocabulary(data.source_vocabulary.words[RESERVED:]), data.wrapper.source_casing
-    by_id = sum(np.bincount(block.values, minlength=len(vocabulary)) for block in row_blocks(data.source))
+    by_id = id_counts(data.source, size=len(vocabulary))
     counts: Counter[str] = Counter()
-    for word, count in zip(vocabulary.words[RESERVED:], np.asarray(by_id)[RESERVED:].tolist(), strict=True):
+    for word, count in zip(vocabulary.words[RESERVED:], by_id[RESERVED:].tolist(), strict=True):
         counts[word.lower()] += count
     own_words = [word for word in counts if word.isalpha() and word not in copied]
     changes = learn_changes(heapq.nlargest(_WORDS_FOR_ENDINGS, own_words, key=counts.__getitem__))

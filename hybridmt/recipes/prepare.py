@@ -27,7 +27,7 @@ from hybridmt.text.detokenizer import STRAIGHT_QUOTES, quote_style
 from hybridmt.text.languages import Pair
 from hybridmt.text.masked_pairs import mask_pair, teaches_tags
 from hybridmt.text.normalizing import normalize
-from hybridmt.text.ragged import Ragged, offsets_of
+from hybridmt.text.ragged import Ragged
 from hybridmt.text.segments import MAX_TOKENS
 from hybridmt.text.vocabulary import Vocabulary
 
@@ -51,11 +51,6 @@ class PreparedData:
     records: list[DataRecord]
     seen: np.ndarray  # the sorted fingerprints of the source lines trained on
     kept: np.ndarray  # the numbers of those pairs, among all that were read
-
-    @property
-    def corpus_offsets(self) -> np.ndarray:
-        """The rows `offsets[n]:offsets[n + 1]` of `source` and `target` come from training corpus `n`."""
-        return np.searchsorted(self.kept, offsets_of([r.lines for r in self.records if r.role == "train"]))
 
     def tuning_set(self) -> tuple[list[Source], list[list[str]]]:
         """The dev sentences as an engine gets them, and their references as it would have to write them."""

@@ -14,7 +14,7 @@ from hybridmt.corpora.corpus import Corpus, LineFiles
 from hybridmt.corpora.fingerprints import fingerprints
 from hybridmt.corpora.lines import BATCH_LINES, file_batches, require_equal_lengths
 from hybridmt.corpora.tokenizing import TextShard, tokenize_shard
-from hybridmt.runtime.memory import memory_room
+from hybridmt.runtime.memory import memory_room, workers_within
 from hybridmt.runtime.parallel import Result, Shard, batches, thread_map
 from hybridmt.runtime.processes import process_map
 from hybridmt.runtime.shards import shard_map
@@ -105,7 +105,7 @@ def map_text_shards(
     work: Callable[[Shard], Result], shards: Iterable[Shard], size: int, threads: int
 ) -> Iterator[Result]:
     """On as many processes as `size` bytes of text repay, and as there is memory for."""
-    workers = max(min(threads, size // WORKER_BYTES, memory_room() // _WORKER_MEMORY), 1)
+    workers = workers_within(memory_room(), _WORKER_MEMORY, min(threads, size // WORKER_BYTES))
     return shard_map(work, shards, workers, local=process_map if workers > 1 else thread_map)
 
 

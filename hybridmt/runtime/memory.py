@@ -69,6 +69,11 @@ def memory_room() -> int:
     return max(memory_budget() - psutil.Process().memory_info().rss, 0)
 
 
+def workers_within(room: int, each: int, most: int) -> int:
+    """How many of `most` threads or processes, of `each` bytes, fit into `room`; at least one."""
+    return max(min(most, room // max(each, 1)), 1)
+
+
 def fitting_threads(threads: int, *, each: int, shared: int, work: str) -> int:
     """How many of `threads` have room for `each` bytes beside the `shared` ones. If none can, refuse."""
     least, most = SMALLEST_BUDGET // 3 + shared + each, memory_budget() + memory_reserve()
@@ -77,7 +82,7 @@ def fitting_threads(threads: int, *, each: int, shared: int, work: str) -> int:
             f"{work} needs {format_size(least)} of memory, and may use {format_size(most)}. "
             "Raise --memory, or use less data."
         )
-    return max(min(threads, (memory_room() - shared) // max(each, 1)), 1)
+    return workers_within(memory_room() - shared, each, threads)
 
 
 @contextmanager

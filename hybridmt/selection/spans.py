@@ -6,14 +6,14 @@ import mmap
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from hybridmt.corpora.lines import MAX_LINE_BYTES, open_bytes, read_lines, reporting_damage
+from hybridmt.corpora.lines import MAX_LINE_BYTES, byte_blocks, open_bytes, read_lines
 from hybridmt.runtime.errors import UserError
+from hybridmt.runtime.parallel import batches
 
 SPAN_LINES = 100_000
 LINE_FEED = ord("\n")
@@ -86,9 +86,8 @@ def _spool(blocks: Iterable[bytes], scratch: Path, origin: Path | None) -> list[
 
 def line_spans(lines: Iterable[str], scratch: Path) -> list[Span]:
     """Spans of a copy in `scratch`."""
-    remaining = (line.replace("\n", " ") for line in lines)
-    batches = iter(lambda: list(islice(remaining, 2000)), [])
-    return _spool(("\n".join([*batch, ""]).encode() for batch in batches), scratch, None)
+    whole = (line.replace("\n", " ") for line in lines)
+    return _spool(("\n".join([*batch, ""]).encode() for batch in batches(whole, 2000)), scratch, None)
 
 
 def file_spans(path: Path, encoding: str, scratch: Path) -> list[Span]:
@@ -97,12 +96,7 @@ def file_spans(path: Path, encoding: str, scratch: Path) -> list[Span]:
     if codecs.lookup(encoding).name != "utf-8":
         return line_spans(read_lines(path, encoding), scratch)
     with open_bytes(path) as file:
-
-        def read_block() -> bytes:
-            with reporting_damage(path):
-                return file.read(_BLOCK_BYTES)
-
-        blocks = iter(read_block, b"")
+        blocks = byte_blocks(file, path, _BLOCK_BYTES)
         is_plain = isinstance(getattr(file, "raw", None), io.FileIO)
         return list(_cut(blocks, path, path)) if is_plain else _spool(blocks, scratch, path)
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.memory import format_size, memory_reserve, memory_room
+from hybridmt.runtime.memory import format_size, memory_reserve, memory_room, workers_within
 from hybridmt.runtime.parallel import Result, Shard, thread_map
 from hybridmt.runtime.processes import SpawnPool, explaining_dead_workers
 from hybridmt.runtime.shards import on_cluster, shard_map
@@ -34,7 +34,7 @@ class Workers(ExitStack):
         super().__init__()
         if on_cluster():
             count = 1
-        self.count = count = max(min(count, memory_room() // _READER_BYTES), 1)
+        self.count = count = workers_within(memory_room(), _READER_BYTES, count)
         self._spawned = count - 1 if spawn else 0
         self._idle: SimpleQueue[SpawnPool | None] = SimpleQueue()
         for number in range(count):
@@ -58,7 +58,7 @@ class Workers(ExitStack):
                 f"A shard of the pool needs {format_size(needs)}, and {format_size(left)} is left. "
                 "Give more --memory, or run `hybridmt select` with more --shards."
             )
-        return shard_map(work, shards, max(min(self.count, room // max(needs, 1)), 1), self._map_here)
+        return shard_map(work, shards, workers_within(room, needs, self.count), self._map_here)
 
     def _map_here(
         self, work: Callable[[Shard], Result], shards: Iterable[Shard], count: int

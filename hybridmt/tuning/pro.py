@@ -1,11 +1,13 @@
 """Pairwise ranking optimisation (Hopkins and May 2011): learn weights that order pairs as BLEU does."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from hybridmt.core.logistic import logistic_loss
 from hybridmt.runtime.parallel import shard_ranges, thread_map
 from hybridmt.tuning.bleu import REFERENCE_LENGTH, bleu
 from hybridmt.tuning.pool import Pool
@@ -48,16 +50,11 @@ def sample_differences(
 def fit_ranker(differences: np.ndarray) -> np.ndarray:
     """Logistic regression for weights under which the differences score above zero."""
     columns = np.ascontiguousarray(differences.T, dtype=np.float64)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        margins = np.einsum("fp,f->p", columns, weights)
-        value = np.logaddexp(0, -margins).sum() + _REGULARISATION * np.square(weights).sum() / 2
-        return value, _REGULARISATION * weights - np.einsum("fp,p->f", columns, expit(-margins))
+    loss = partial(logistic_loss, columns=columns, penalty=_REGULARISATION)
 
     def curvature(weights: np.ndarray) -> np.ndarray:
         errors = expit(-np.einsum("fp,f->p", columns, weights))
-        return np.einsum("fp,gp->fg", columns * errors * (1 - errors), columns) + _REGULARISATION * np.eye(
-            len(weights)
-        )
+        spread = np.einsum("fp,gp->fg", columns * errors * (1 - errors), columns)
+        return spread + _REGULARISATION * np.eye(len(weights))
 
     return minimize(loss, np.zeros(len(columns)), jac=True, hess=curvature, method="trust-exact", tol=1e-2).x

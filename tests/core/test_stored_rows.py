@@ -1,9 +1,11 @@
+from collections import Counter
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hybridmt.core import stored_rows
-from hybridmt.core.stored_rows import LineWriter, RaggedWriter, StoredLines, row_blocks
+from hybridmt.core.stored_rows import LineWriter, RaggedWriter, StoredLines, id_counts, row_blocks
 from hybridmt.text.ragged import Ragged
 
 
@@ -18,6 +20,15 @@ def test_stored_lines_act_as_a_list(tmp_path_factory, batches):
     if expected:
         rest = StoredLines(writer.stored(), range(1, len(expected)))
         assert list(rest) == rest[:] == expected[1:]
+
+
+def test_ids_are_counted_across_blocks(monkeypatch):
+    monkeypatch.setattr(stored_rows, "BLOCK_VALUES", 2)
+    rows = [[1, 1], [], [7, 0, 1], [2], [5, 5, 2]]
+    text, expected = Ragged.from_rows(rows), Counter(word for row in rows for word in row)
+    assert id_counts(text).tolist() == [expected[word] for word in range(8)]
+    assert id_counts(text, size=10).tolist() == [expected[word] for word in range(10)]
+    assert id_counts(text, np.array([0, 3])).tolist() == [0, 2, 1]
 
 
 def test_blocks_hold_the_rows_asked_for(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from hybridmt.core.arrays import digest_arrays
 from hybridmt.lm import estimation
 from hybridmt.lm.arpa_reader import read_arpa
 from hybridmt.lm.automaton import score_sentences
-from hybridmt.lm.estimation import estimate, most_tokens
+from hybridmt.lm.estimation import most_tokens
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.memory import limited_memory
 from hybridmt.text.ragged import Ragged
@@ -18,6 +18,7 @@ from tests.references import (
     MOSES,
     backoff_log_prob,
     encode,
+    estimate,
     needs_moses,
     ngram_entries,
     sample_tokens,

@@ -8,12 +8,11 @@ from hybridmt.lm.arpa_reader import read_arpa
 from hybridmt.lm.arpa_writer import write_arpa
 from hybridmt.lm.automaton import score_sentences
 from hybridmt.lm.compiling import compile_model
-from hybridmt.lm.estimation import estimate
 from hybridmt.lm.ngrams import shortened
 from hybridmt.runtime.errors import UserError
 from hybridmt.text.vocabulary import Vocabulary
 from tests.moses_models import ARPA, damaged
-from tests.references import encode, ngram_entries
+from tests.references import encode, estimate, ngram_entries
 
 TEXTS = st.lists(st.text("abc", max_size=8), min_size=1, max_size=8).filter(any)
 

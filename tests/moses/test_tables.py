@@ -10,7 +10,6 @@ from hybridmt.align.aligner import DENSE, align_corpus
 from hybridmt.align.links import format_links
 from hybridmt.core.protocols import Source
 from hybridmt.lm.arpa_writer import write_arpa
-from hybridmt.lm.estimation import estimate
 from hybridmt.moses.escaping import escape
 from hybridmt.moses.table_reader import read_tables
 from hybridmt.moses.table_writer import write_tables
@@ -21,7 +20,7 @@ from hybridmt.smt.model import PhraseModel
 from hybridmt.text.vocabulary import Vocabulary
 from tests.moses_models import PHRASES, REORDERING, damaged
 from tests.phrase_tables import phrase_table
-from tests.references import MOSES, encode, needs_moses, sample_tokens, write_lines
+from tests.references import MOSES, encode, estimate, needs_moses, sample_tokens, write_lines
 
 MARKUP = ["|", "|||", "[", "]", "<b>", "&amp;", "<s>", "<unk>", "@-@", "▁"]
 THEIR_TABLES = {

@@ -30,11 +30,11 @@ def prepare(tmp_path):
         write(f"{name}.en", [target for _, target in pairs])
         return str(tmp_path / name)
 
-    def prepare(train=PAIRS, devs=(DEV,), test=(), mono=(), cache=None, more=(), **options):
+    def prepare(train=PAIRS, devs=(DEV,), test=(), mono=(), cache=None, **options):
         return prepare_data(
             cache or StepCache(),
             Pair("de", "en"),
-            train=[corpus("train", train), *(corpus(f"more{n}", pairs) for n, pairs in enumerate(more))],
+            train=[corpus("train", train)],
             dev=[corpus(f"dev{number}", dev) for number, dev in enumerate(devs)],
             test=[corpus("test", test)] if test else [],
             mono=[write("mono.en", mono)] if mono else [],
@@ -83,11 +83,6 @@ def test_bad_pairs_are_dropped_whole_and_counted(prepare):
     assert digest_arrays(data.source, data.target) == digest_arrays(clean.source, clean.target)
     extra = lines(data.lm_text, data.target_vocabulary)[40:]
     assert [line.split()[0] for line in extra] == ["orphan", "long", "b", "more"]
-
-
-def test_each_corpus_knows_its_kept_rows(prepare):
-    data = prepare([("", ""), *PAIRS[:10]], more=[PAIRS[:3], PAIRS[5:]])
-    assert data.corpus_offsets.tolist() == [0, 10, 10, 40]
 
 
 @pytest.mark.parametrize(("threads", "case"), [(1, str.lower), (2, str)])

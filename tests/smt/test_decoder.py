@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 from hybridmt.core.protocols import ForcedSpan, Source
-from hybridmt.lm.estimation import estimate
 from hybridmt.moses.table_reader import read_tables
 from hybridmt.smt.decoder.settings import SearchSettings
 from hybridmt.smt.engine import NativeEngine
 from hybridmt.smt.model import PhraseModel
 from hybridmt.text.vocabulary import Vocabulary
-from tests.references import encode, ngram_entries, sentence_log_prob, write_lines
+from tests.references import encode, estimate, ngram_entries, sentence_log_prob, write_lines
 
 
 class Toy:
