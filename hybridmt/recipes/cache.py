@@ -13,6 +13,7 @@ from typing import Literal
 
 from hybridmt.corpora.downloads import download_folder
 from hybridmt.runtime.claims import claimed_names, unless_locked
+from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import step_cache_folder, user_cache
 from hybridmt.runtime.leftovers import (
     STEP_FOLDER,
@@ -158,6 +159,8 @@ def prune_cache(
     into `max_size`, longest unused first. `checkpoints` and `downloads` can be chosen only if they are set;
     with no other choice, they all are. What a running job uses stays, be that job this very process.
     """
+    if everything and (older_than is not None or max_size is not None):
+        raise UserError("--all would delete what --older-than or --max-size is to keep. Give one of them.")
     limit = None if max_size is None else parse_size(max_size)
     cutoff = None if older_than is None else datetime.now(UTC) - older_than
     allowed: dict[Kind, bool] = {"checkpoint": checkpoints, "download": downloads}

@@ -21,6 +21,8 @@ from hybridmt.text.languages import Pair
 def path_from(base: Path, text: str) -> Path:
     if not text.strip() or "\0" in text:
         raise UserError("This is no path. Give one, or leave the key out.")
+    if any(character in text for character in "\b\t\n\f\r"):  # as in "data\train"
+        raise UserError("Between double quotes, a backslash starts an escape. Write paths with /.")
     return base / os.path.expanduser(text)  # noqa: PTH111 - a name may start with ~ and be no user's
 
 

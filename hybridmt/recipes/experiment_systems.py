@@ -96,11 +96,22 @@ class _Reader:
             return Path(anchored_paths(text, "system", self.context, self.context.pair)[0])
         return self.context.out / "systems" / folder_name(name)
 
+    def _likely_slip(self, name: str) -> str:
+        """Why a table may lack the key that says where its system comes from."""
+        hints = [near_miss(key, _ORIGINS) for key in self.given[name]]
+        hints += [
+            f'A name with a dot needs quotes: [systems."{name}.{key}"].'
+            for key, given in self.given[name].items()
+            if isinstance(given.value, dict) and key.isprintable()
+        ]
+        hints.append(near_miss(name, (other for other in self.tables if other != name)))
+        return next(filter(None, hints), "")
+
     def job(self, name: str) -> Job:
         given, job = dict(self.given[name]), Job(name, self.context.pair, self.folder(name))
         origins = [key for key in _ORIGINS if key in given]
         if len(origins) != 1:
-            hint = next(filter(None, (near_miss(key, _ORIGINS) for key in given)), "") if not origins else ""
+            hint = "" if origins else self._likely_slip(name)
             example = hint or 'Write, for example, command = "smt build".'
             raise KeyFault(job.key, f"A system has one of the keys command, folder and outputs. {example}")
         origin = given.pop(origins[0])

@@ -93,7 +93,7 @@ def test_a_job_that_starts_after_the_listing_keeps_its_step(monkeypatch):
 def test_a_killed_job_holds_nothing_and_its_checkpoint_goes_only_when_asked():
     kill(start_job("checkpoint.safetensors"))
     assert listed(prune_cache().removed) == {("leftover", "scratch")}
-    assert listed(prune_cache(everything=True, max_size=0).removed) == {("step", "first")}
+    assert listed(prune_cache(everything=True).removed) == {("step", "first")}
     assert not prune_cache(checkpoints=True, older_than=timedelta(days=1)).removed
     assert listed(prune_cache(checkpoints=True).removed) == {("checkpoint", "second")}
     assert not any(files.step_cache_folder().iterdir())
@@ -170,3 +170,11 @@ def test_the_command_shows_and_prunes():
         assert run("prune", option, value).exit_code
     assert "Freed 0 bytes" in run("prune", "--older-than", "50").stdout
     assert "Freed 3 MiB" in run("prune", "--older-than", "4w").stdout and not folder.exists()
+
+
+@pytest.mark.parametrize("rule", ["--older-than=30d", "--max-size=1G"])
+def test_all_does_not_overrule_an_age_or_a_size(rule):
+    kill(start_job("checkpoint"))
+    result = CliRunner().invoke(main, ["cache", "prune", "--all", "--checkpoints", rule])
+    assert result.exit_code == 1 and "Give one of them" in result.stderr
+    assert {"step", "checkpoint"} <= {entry.kind for entry in cache_entries()}

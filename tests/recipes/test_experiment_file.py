@@ -147,6 +147,9 @@ def test_every_option_of_a_command_is_a_key(name):
         ("report.metrics=blue", "key report.metrics: .* Did you mean bleu"),
         ("report.html=data/train.en", "key report.html: .* ends in .html"),
         ("data.train=[]", "key systems.base: .* needs the key train"),
+        (r'data.train="data\train"', "key data.train: .* Write paths with /"),
+        ("systems.v1.2.command=combine", 'key systems.v1: .* needs quotes: .systems."v1.2"'),
+        ("systems.bse.lm-order=3", "key systems.bse: .* Did you mean base"),
         ("out=data", "key out: .* not a study's folder"),
         ("published.figures.news.bleu.bass=1", "key published.figures.news.bleu.bass: .* Did you mean base"),
         ("published.figures.new.bleu.base=1", "key published.figures.new: .* Did you mean news"),
@@ -166,6 +169,22 @@ def test_the_scores_replace_no_file_that_the_study_reads(file, use):
     write_lines(file.with_name("pairs.csv"), ["de,en", "Hund,dog"])
     with pytest.raises(UserError, match="take the place of the input"):
         run_experiment(file, changes=[use, "report.csv=pairs.csv"])
+
+
+@pytest.mark.parametrize(
+    "line, said",
+    [
+        ("pair = “de-en”", "straight quotes"),
+        ('pair\xa0= "de-en"', "no-break"),
+        ("pair = de-en", "in quotes"),
+        ("mbr = True", "true or false"),
+        ("[data", "Correct that line"),
+    ],
+)
+def test_a_slip_in_typing_is_named(file, line, said):
+    file.write_text(f"title = 'x'\r\n{line}\r\n", encoding="utf-8", newline="")
+    with pytest.raises(UserError, match=f"line 2.*{said}"):
+        read_study(file)
 
 
 def test_a_variant_replaces_no_report_of_the_real_run(file):
