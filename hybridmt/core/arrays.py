@@ -3,6 +3,7 @@
 import hashlib
 import math
 import mmap
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from tokenize import TokenError
@@ -18,6 +19,8 @@ Struct = TypeVar("Struct", bound=tuple)
 _CHUNK_BYTES = 1 << 24
 # A header is a Python literal, and NumPy lets its parser's errors through.
 _DAMAGE = (FileNotFoundError, ValueError, EOFError, SyntaxError, TokenError, TypeError, OverflowError)
+# Early releases of Python 3.11 raise a SystemError when two threads parse at once (CPython's gh-106905).
+_parsing = threading.Lock()
 
 
 class ArrayWriter:
@@ -75,7 +78,8 @@ def save_array(path: Path, array: np.ndarray) -> None:
 def load_array(path: Path) -> np.ndarray:
     try:
         # Copy-on-write, because a read-only array would make numba compile every kernel a second time.
-        mapped = np.lib.format.open_memmap(path, mode="c")
+        with _parsing:
+            mapped = np.lib.format.open_memmap(path, mode="c")
         if mapped.offset + mapped.nbytes != path.stat().st_size:
             raise ValueError("The header does not describe the whole file.")
     except _DAMAGE as error:

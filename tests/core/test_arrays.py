@@ -1,5 +1,9 @@
+import ast
+import gc
 import hashlib
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -62,3 +66,25 @@ def test_partitions_keep_their_order_in_any_memory(tmp_path_factory, batches, me
         expected = [at for at, number in enumerate(numbers) if number == partition]
         assert taken["number"].tolist() == taken["words"][:, 2].tolist() == expected
     assert not list(folder.iterdir())
+
+
+def test_threads_may_load_while_the_collector_switches_between_them(tmp_path):
+    """NumPy parses a header with `ast`, which Python 3.11.7 lets only one thread be in."""
+    save_array(tmp_path / "a.npy", np.arange(3))
+
+    def load(depth):
+        return load(depth - 1) if depth else load_array(tmp_path / "a.npy").tolist()
+
+    def pause_the_parser(*_):
+        if sys._getframe(1).f_code is ast.parse.__code__:
+            time.sleep(0.001)
+
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(pause_the_parser)
+    gc.set_threshold(1, 1000, 1000)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(load, range(40))) == [[0, 1, 2]] * 40
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.pop()
