@@ -18,7 +18,10 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_reference_is_current():
+def test_the_reference_is_current(monkeypatch):
+    # click keeps the help option of a command's first use, which may have been another test's, without -h.
+    for context in make_reference.commands():
+        monkeypatch.setattr(context.command, "_help_option", None)
     for path, text in make_reference.pages().items():
         assert path.read_text(encoding="utf-8") == text, "Run: python docs/make_reference.py"
 
