@@ -2,10 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -86,35 +86,30 @@ def test_n_best_lists_are_ordered(trained):
     assert [c.score for c in candidates] == sorted((c.score for c in candidates), reverse=True)
 
 
+KILLED_AFTER_A_CHECKPOINT = """if True:
+    import psutil
+    from hybridmt.cli.main import main
+    from hybridmt.nmt.checkpoints import Checkpoint
+
+    save = Checkpoint.save
+    Checkpoint.save = lambda self: (save(self), psutil.Process().kill())
+    main()"""
+
+
 def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path):
-    def command(name):
-        corpora = ["--train", data / "clean", "--dev", data / "dev", "--out", tmp_path / name]
-        return [
-            sys.executable,
-            "-m",
-            "hybridmt",
-            "nmt",
-            "train",
-            "--pair",
-            "de-en",
-            *corpora,
-            "--steps",
-            "200",
-            *TINY_OPTIONS,
-        ]
+    def train(name, program=("-m", "hybridmt")):
+        options = ["--train", data / "clean", "--dev", data / "dev", "--out", tmp_path / name, *TINY_OPTIONS]
+        return subprocess.run(
+            [sys.executable, *program, "nmt", "train", "--pair", "de-en", "--steps", "30", *options],
+            env=os.environ | {"HYBRIDMT_CACHE": str(tmp_path / f"{name}-steps")},
+            capture_output=True,
+            text=True,
+        )
 
-    def environment(name):
-        return os.environ | {"HYBRIDMT_CACHE": str(tmp_path / f"{name}-steps")}
-
-    with subprocess.Popen(command("killed"), env=environment("killed"), stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(tmp_path.glob("killed-steps/*/checkpoint.safetensors")):
-            time.sleep(0.01)
-        process.kill()
-    runs = {
-        name: subprocess.run(command(name), env=environment(name), check=True, capture_output=True, text=True)
-        for name in ("killed", "whole")
-    }
-    assert "Resuming at step" in runs["killed"].stderr
+    assert train("killed", ("-c", KILLED_AFTER_A_CHECKPOINT)).returncode != 0
+    runs = {name: train(name) for name in ("killed", "whole")}
+    assert [run.returncode for run in runs.values()] == [0, 0]
+    assert 0 < int(re.search(r"Resuming at step (\d+)", runs["killed"].stderr)[1]) < 30
     assert "Next: hybridmt translate" in runs["whole"].stdout
     assert len({digest_file(tmp_path / name / "network/weights.safetensors") for name in runs}) == 1
 
