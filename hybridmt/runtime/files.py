@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, Literal, TextIO
 from platformdirs import user_cache_path
 
 from hybridmt.runtime.errors import UserError
-from hybridmt.runtime.stand_ins import clear_leftovers, put_folder_in_place, stand_in
+from hybridmt.runtime.partials import clear_leftovers, partial_beside, put_folder_in_place
 
 PathName = str | os.PathLike[str]
 STANDARD_STREAM = Path("-")
@@ -52,7 +52,7 @@ def check_writable(path: Path) -> None:
     path = path.resolve()
     first_new = next(place for place in (path, *path.parents) if place.parent.exists())
     clear_leftovers(first_new)
-    with stand_in(first_new, Path.touch):
+    with partial_beside(first_new, Path.touch):
         pass
 
 
@@ -94,7 +94,7 @@ def replacing_file(path: Path) -> Iterator[Path]:
         yield path
         return
     path = path.resolve()
-    with stand_in(path, Path.touch) as partial:
+    with partial_beside(path, Path.touch) as partial:
         yield partial
         partial.replace(path)
 
@@ -104,7 +104,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill; it takes the place of `path` only if the block succeeds."""
     path = path.resolve()
     clear_leftovers(path)
-    with stand_in(path, Path.mkdir) as partial:
+    with partial_beside(path, Path.mkdir) as partial:
         yield partial
         put_folder_in_place(partial, path)
 

@@ -10,8 +10,8 @@ from typing import Any
 from hybridmt.core.manifest import MANIFEST, read_manifest
 from hybridmt.runtime.errors import UserError
 from hybridmt.runtime.files import check_writable, replacing_folder
+from hybridmt.runtime.partials import clear_leftovers
 from hybridmt.runtime.progress import log
-from hybridmt.runtime.stand_ins import clear_leftovers
 from hybridmt.runtime.steps import stop_if_rehearsing
 from hybridmt.systems.glossaries import store_glossary
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import hybridmt
-from hybridmt.runtime import stand_ins
+from hybridmt.runtime import partials
 from hybridmt.runtime.files import check_writable, replacing_folder
 from tests.faults.builds import Fault, contents, leftovers, run
 
@@ -65,13 +65,13 @@ def test_ctrl_c_ends_a_build_in_one_line_and_the_same_command_resumes(undisturbe
 KILLED_WRITER = """if True:
     import os, sys
     from pathlib import Path
-    from hybridmt.runtime import files, stand_ins
+    from hybridmt.runtime import files, partials
 
     def die_between_the_renames(event, arguments):
         if event == "os.rename" and ".partial." in str(arguments[0]):
             os._exit(9)
 
-    stand_ins._exchange = lambda *_: False
+    partials._exchange = lambda *_: False
     sys.addaudithook(die_between_the_renames)
     with getattr(files, sys.argv[1])(Path(sys.argv[2])):
         pass"""
@@ -99,7 +99,7 @@ def test_a_killed_writers_file_is_cleared_but_no_other_hidden_file(tmp_path):
 @pytest.mark.parametrize("can_swap", [True, False])
 def test_a_living_writers_folder_is_left_alone(tmp_path, monkeypatch, can_swap):
     if not can_swap:
-        monkeypatch.setattr(stand_ins, "_exchange", lambda *_: False)
+        monkeypatch.setattr(partials, "_exchange", lambda *_: False)
     with replacing_folder(out := tmp_path / "out") as slower:
         (slower / "slower").touch()
         with replacing_folder(out) as quicker:

@@ -1,6 +1,6 @@
 """Hidden files and folders that take another's place once they are whole.
 
-A stand-in has a lock beside it for as long as its writer lives, which tells it from a killed job's.
+A partial has a lock beside it for as long as its writer lives, which tells it from a killed job's.
 """
 
 import ctypes
@@ -50,7 +50,7 @@ def _clear(path: Path, token: str) -> None:
 
 
 def clear_leftovers(path: Path) -> None:
-    """Remove the stand-ins of writers that have died, and put back what one of them had moved aside."""
+    """Remove the partials of writers that have died, and put back what one of them had moved aside."""
     try:
         names = {sibling.name for sibling in path.parent.glob(".*")}
     except OSError:
@@ -65,7 +65,7 @@ def clear_leftovers(path: Path) -> None:
 
 
 @contextmanager
-def stand_in(path: Path, create: Callable[[Path], None]) -> Iterator[Path]:
+def partial_beside(path: Path, create: Callable[[Path], None]) -> Iterator[Path]:
     """A new, hidden file or folder beside `path`, as private as that is. It is gone afterwards."""
     token = secrets.token_hex(4)
     partial = _sibling(path, token, _PARTIAL)
