@@ -31,7 +31,7 @@ def within_budget(*items: np.ndarray | tuple) -> Iterator[None]:
     def watch() -> None:
         least_room = memory_budget() // 2
         while not done.wait(_POLL_SECONDS):
-            if memory_room() < least_room:
+            if memory_room() <= least_room:
                 release(items)
                 least_room = memory_room() // 2
 
