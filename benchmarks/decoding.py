@@ -88,7 +88,14 @@ def measure_decoding(name: str, setup: Setup) -> Table:
     our_best = _fastest(decode_ours, ours, their_best.bleu)
     quality = f"BLEU {our_best.bleu:.2f} against {their_best.bleu:.2f}"
     setup.races.append(
-        Race(f"Decoding, {name}", "Moses2", our_best.seconds, their_best.seconds, _TARGET, quality)
+        Race(
+            f"Decoding, {name.replace('multi', 'Multi')}",
+            "Moses2",
+            our_best.seconds,
+            their_best.seconds,
+            _TARGET,
+            quality,
+        )
     )
 
     def row(decoder: str, point: _Point, whole: Run | None = None) -> list[object]:
