@@ -108,7 +108,7 @@ def train(**chosen: Any) -> None:
     "lambdas",
     type=float,
     multiple=True,
-    help="The teacher's share; repeat to sweep.  [default: 0.5]",
+    help="The teacher's share; repeat to sweep.  [default: 0.25 on filtered data, else 0.5]",
 )
 @click.option("--temperature", type=float, default=1.0, help="Softens both distributions in the KL term.")
 @click.option("--top-k", type=int, default=16, help="The teacher's pieces cached per token; 0 is exact KL.")

@@ -100,7 +100,8 @@ def distill(
         workshop, model, trusted.train, replace(untrusted.train, is_noisy=True), distillation
     )
 
-    students = {share: classroom.student(distillation.recipe, share) for share in distillation.lambdas}
+    lambdas = distillation.student_lambdas(settings.preset)
+    students = {share: classroom.student(distillation.recipe, share) for share in lambdas}
     dev_bleu = {share: training_record(student).bleu for share, student in students.items()}
     chosen = max(students, key=dev_bleu.__getitem__)
     pictures = {"Learning curves": folder / CURVES}

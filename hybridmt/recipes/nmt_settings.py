@@ -82,6 +82,11 @@ class DistillSettings(BaseModel):
     upsample: int | None = Field(default=None, ge=1)
     teacher_minutes: Minutes | None = None
 
+    def student_lambdas(self, preset: str) -> tuple[float, ...]:
+        """`lambdas`, whose default is the paper's. Filtered data does better with half of that."""
+        is_free = "lambdas" not in self.model_fields_set and preset != "paper"
+        return (0.25,) if is_free and self.recipe == "filtered" else self.lambdas
+
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}

@@ -199,7 +199,7 @@ def test_each_recipe_trains_a_student_of_a_given_teacher(data, trained, tmp_path
     assert len(tasks) == 1
     assert [output.name for output in report.comparisons[0].outputs] == [
         "teacher",
-        f"student, {recipe}, lambda 0.5",
+        f"student, {recipe}, lambda {0.25 if recipe == 'filtered' else 0.5}",
     ]
 
 
@@ -249,3 +249,10 @@ def test_a_beam_that_clearly_harms_is_given_up(data, tmp_path, tasks, monkeypatc
     train_nmt("de-en", data / "clean", data / "dev", out=tmp_path / "system", settings=TINY, threads=1)
     assert manifest(tmp_path / "system")["search"]["beam"] == beam
     assert ("searches greedily" in caplog.text) == (beam == 1)
+
+
+def test_only_the_default_student_departs_from_the_papers_lambda():
+    assert DistillSettings().student_lambdas("default") == (0.25,)
+    assert DistillSettings().student_lambdas("paper") == (0.5,)
+    assert DistillSettings(recipe="plain").student_lambdas("default") == (0.5,)
+    assert DistillSettings(lambdas=(0.5,)).student_lambdas("default") == (0.5,)
