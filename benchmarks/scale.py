@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ import regex
 from benchmarks.measuring import Setup, Table, hybridmt
 from hybridmt.core.manifest import SEEN
 from hybridmt.corpora.lines import read_lines
+from hybridmt.runtime.polling import polling
 
 COPIES = 10
 MEMORY = "6G"
@@ -35,19 +35,15 @@ def write_copies(original: Path, out: Path) -> None:
 @contextmanager
 def watching_children() -> Iterator[list[float]]:
     """Collects the megabytes that all child processes hold together, five times a second."""
-    samples, done = [0.0], threading.Event()
+    samples = [0.0]
 
-    def watch() -> None:
-        while not done.wait(0.2):
-            with suppress(psutil.Error):
-                children = psutil.Process().children(recursive=True)
-                samples.append(sum(child.memory_info().rss for child in children) / 1e6)
+    def look() -> None:
+        with suppress(psutil.Error):
+            children = psutil.Process().children(recursive=True)
+            samples.append(sum(child.memory_info().rss for child in children) / 1e6)
 
-    threading.Thread(target=watch).start()
-    try:
+    with polling(look, 0.2):
         yield samples
-    finally:
-        done.set()
 
 
 def _build(train: Path, news: Path, system: Path, *options: str) -> tuple[dict[str, float], dict[str, float]]:

@@ -4,7 +4,6 @@ One read maps all the pages around it, so a few sentences soon make most of a mo
 nor numpy can stop to look, so a thread watches from outside.
 """
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from hybridmt.core.arrays import release
 from hybridmt.runtime.memory import memory_budget, memory_room
+from hybridmt.runtime.polling import polling
 
 _POLL_SECONDS = 0.002
 
@@ -26,21 +26,17 @@ def within_budget(*items: np.ndarray | tuple) -> Iterator[None]:
     if _size(items) < memory_room() // 2:
         yield
         return
-    done = threading.Event()
+    least_room = memory_budget() // 2
 
-    def watch() -> None:
-        least_room = memory_budget() // 2
-        while not done.wait(_POLL_SECONDS):
-            if memory_room() <= least_room:
-                release(items)
-                least_room = memory_room() // 2
+    def look() -> None:
+        nonlocal least_room
+        if memory_room() <= least_room:
+            release(items)
+            least_room = memory_room() // 2
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
     try:
-        yield
+        with polling(look, _POLL_SECONDS):
+            yield
     finally:
-        done.set()
-        watcher.join()
         if memory_room() < memory_budget() // 2:
             release(items)
